@@ -1,0 +1,105 @@
+"""Train the parsers that we compare with, UDPipe 1 and spaCy, on gold tags and one core.
+
+    python benchmarks/peers.py udpipe|spacy TREEBANK_FOLDER MODELS_FOLDER
+
+A trained peer is kept in MODELS_FOLDER with its CPU time, and is not trained again.
+"""
+
+import gzip
+import json
+import os
+import random
+import sys
+import time
+from pathlib import Path
+
+SPACY_CPU_MINUTES = 9
+
+
+def split_text(treebank: Path, split: str) -> str:
+    (path,) = treebank.glob(f"*{split}.conllu*")
+    data = path.read_bytes()
+    return (gzip.decompress(data) if path.suffix == ".gz" else data).decode()
+
+
+def train_udpipe(treebank: Path, model: Path) -> None:
+    from ufal import udpipe
+
+    def sentences(split: str) -> udpipe.Sentences:
+        reader, found = udpipe.InputFormat.newConlluInputFormat(), udpipe.Sentences()
+        reader.setText(split_text(treebank, split))
+        while reader.nextSentence(sentence := udpipe.Sentence()):
+            found.append(sentence)
+        return found
+
+    trained = udpipe.Trainer.train("morphodita_parsito", sentences("train"), sentences("dev"), "none", "none", "")
+    model.write_bytes(trained)
+
+
+def spacy_docs(vocab, text: str, *, trees: bool):
+    """One spaCy document a sentence, with the file's words, UPOS and FEATS."""
+    from spacy.tokens import Doc
+
+    for block in text.split("\n\n"):
+        rows = [row for line in block.split("\n") if (row := line.split("\t"))[0].isdigit()]
+        if not rows:
+            continue
+        tree = {}
+        if trees:
+            tree["heads"] = [(int(row[6]) or int(row[0])) - 1 for row in rows]
+            tree["deps"] = ["ROOT" if row[6] == "0" else row[7] for row in rows]
+        yield Doc(
+            vocab,
+            words=[row[1] for row in rows],
+            pos=[row[3] for row in rows],
+            morphs=[row[5] for row in rows],
+            sent_starts=None if trees else [True] + [False] * (len(rows) - 1),
+            **tree,
+        )
+
+
+def train_spacy(treebank: Path, model: Path) -> None:
+    """spaCy's `efficiency` parser with POS and MORPH added to its inputs, at its best epoch on dev."""
+    from spacy import util
+    from spacy.cli.init_config import init_config
+    from spacy.training import Example
+
+    util.fix_random_seed(0)
+    config = init_config(lang="xx", pipeline=["parser"], optimize="efficiency")
+    embed = config["components"]["tok2vec"]["model"]["embed"]
+    embed["attrs"] += ["POS", "MORPH"]
+    embed["rows"] += [100, 2500]
+    nlp = util.load_model_from_config(config, auto_fill=True)
+
+    def examples(split: str) -> list[Example]:
+        text = split_text(treebank, split)
+        return list(map(Example, spacy_docs(nlp.vocab, text, trees=False), spacy_docs(nlp.vocab, text, trees=True)))
+
+    train, dev = examples("train"), examples("dev")
+    optimizer = nlp.initialize(lambda: train)
+    best, deadline = -1.0, time.process_time() + 60 * SPACY_CPU_MINUTES
+    while time.process_time() < deadline:
+        random.shuffle(train)
+        for batch in util.minibatch(train, 24):
+            nlp.update([Example(one.x.copy(), one.y) for one in batch], sgd=optimizer, drop=0.1)
+        las = nlp.evaluate([Example(one.x.copy(), one.y) for one in dev])["dep_las"]
+        if las > best:
+            best = las
+            nlp.to_disk(model)
+
+
+def trained_peer(peer: str, treebank: Path, models: Path) -> tuple[Path, float]:
+    """The peer's model for this treebank, and the CPU minutes that its training took."""
+    model = models / f"{treebank.name}.{peer}"
+    record = models / f"{model.name}.json"
+    if not record.exists():
+        models.mkdir(parents=True, exist_ok=True)
+        start = time.process_time()
+        {"udpipe": train_udpipe, "spacy": train_spacy}[peer](treebank, model)
+        record.write_text(json.dumps({"cpu_minutes": (time.process_time() - start) / 60}))
+    return model, json.loads(record.read_text())["cpu_minutes"]
+
+
+if __name__ == "__main__":
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    print(*trained_peer(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])))

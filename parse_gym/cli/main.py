@@ -1,0 +1,44 @@
+"""The `parse-gym` command. Subcommands import numba and torch only once they run."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from importlib.metadata import entry_points
+
+import typer
+
+from parse_gym.cli import treebanks
+from parse_gym.errors import ParseGymError
+
+OWN_COMMANDS: dict[str, Callable[..., None]] = {"score": treebanks.score}
+GROUPS = {"oracle": "Train and measure dynamic oracles.", "parser": "Train a parser and parse with it."}
+
+
+def build_app() -> typer.Typer:
+    def group(text: str) -> typer.Typer:
+        return typer.Typer(help=text, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+    app = group("Dependency parsing as a Gymnasium environment: learn an oracle, teach a parser.")
+    groups = {"": app} | {name: group(text) for name, text in GROUPS.items()}
+    mounted = {entry.name: entry.load() for entry in entry_points(group="parse_gym.commands")}
+    for words, command in (mounted | OWN_COMMANDS).items():
+        parent, _, name = words.rpartition(".")
+        groups[parent].command(name)(command)
+    for name in GROUPS:
+        app.add_typer(groups[name], name=name)
+    return app
+
+
+def main() -> None:
+    # As an exception, a polite kill still removes temporary files.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    try:
+        build_app()()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
+        sys.exit(1)
+    except ParseGymError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")

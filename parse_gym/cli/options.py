@@ -1,0 +1,24 @@
+"""Options that several subcommands share."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+
+class Recipe(StrEnum):
+    paper = "paper"
+    tuned = "tuned"
+
+
+SystemOption = Annotated[str, typer.Option(help="standard, attardi, swap, hybrid, hybrid-swap or a TOML file.")]
+RecipeOption = Annotated[Recipe, typer.Option(help="The paper's method to the letter, or the best we know.")]
+SeedOption = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed repeats a CPU run exactly.")]
+ThreadsOption = Annotated[int, typer.Option(min=0, help="CPU threads; 0 takes all cores.")]
+DeviceOption = Annotated[str, typer.Option(help="A torch device, such as cpu or cuda.")]
+MinutesOption = Annotated[float | None, typer.Option(min=0, help="Fit the training into this many minutes.")]
+ResumeOption = Annotated[bool, typer.Option("--resume", help="Continue a training run that was stopped.")]
+OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace what is already at --out.")]
+TensorboardOption = Annotated[str | None, typer.Option(metavar="DIR", help="Write TensorBoard curves here.")]
+SkipInvalidOption = Annotated[bool, typer.Option("--skip-invalid", help="Name and count bad sentences; go on.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]

@@ -1,0 +1,56 @@
+"""Our stored models: one safetensors file with a JSON description inside. Reading one never unpickles."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from parse_gym.errors import FileError
+from parse_gym.files import StrPath, atomic_write
+
+METADATA_KEY = "parse-gym"
+
+
+@dataclass(frozen=True)
+class ModelFormat:
+    """A kind of file ("oracle", "parser", ...) and the newest version of it that we write and read."""
+
+    kind: str
+    version: int
+
+    def write(self, path: StrPath, tensors: Mapping[str, np.ndarray], description: Mapping[str, Any]) -> None:
+        header = json.dumps({"kind": self.kind, "format_version": self.version, **description})
+        contiguous = {name: np.require(tensor, requirements="C") for name, tensor in tensors.items()}
+        with atomic_write(path) as stream:
+            stream.write(save(contiguous, metadata={METADATA_KEY: header}))
+
+    @contextmanager
+    def read(self, path: StrPath) -> Iterator[tuple[dict[str, np.ndarray], dict[str, Any]]]:
+        """Yield the tensors and the description. A missing key or a wrong shape in the block means a damaged file."""
+        if not Path(path).is_file():
+            raise FileError(path, f"no such {self.kind} file")
+        try:
+            with safe_open(path, framework="numpy") as file:
+                description = self._checked(path, json.loads((file.metadata() or {}).get(METADATA_KEY, "{}")))
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+            yield tensors, description
+        except FileError:
+            raise
+        except SafetensorError as error:
+            raise FileError(path, f"is cut short, or is no parse-gym {self.kind} file ({error})") from error
+        except (AttributeError, LookupError, TypeError, ValueError, RuntimeError) as error:
+            raise FileError(path, f"is a damaged {self.kind} file ({type(error).__name__}: {error})") from error
+
+    def _checked(self, path: StrPath, description: dict[str, Any]) -> dict[str, Any]:
+        kind = description.get("kind")
+        if kind != self.kind:
+            raise FileError(path, f"is no parse-gym {self.kind} file" + (f": its kind is {kind!r}" if kind else ""))
+        if (version := description["format_version"]) > self.version:
+            raise FileError(path, f"has format version {version}, newer than {self.version}: upgrade parse-gym")
+        return description
