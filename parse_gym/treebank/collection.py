@@ -1,0 +1,86 @@
+"""A treebank in memory."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import overload
+
+from parse_gym.errors import FileError, ParseGymError
+from parse_gym.files import StrPath
+from parse_gym.treebank.read import OnInvalid, read_sentences
+from parse_gym.treebank.sentence import Sentence
+from parse_gym.treebank.sources import find_splits
+from parse_gym.treebank.text import source_name
+
+
+class Treebank(Sequence[Sentence]):
+    """An immutable sequence of at least one sentence, each with a whole tree that has one root."""
+
+    def __init__(self, sentences: Iterable[Sentence], name: str = "treebank") -> None:
+        if isinstance(sentences, str | os.PathLike):
+            raise ParseGymError("Treebank takes sentences; use Treebank.load for a file, a folder or a name")
+        self._sentences, self._name = tuple(sentences), name
+        if not self._sentences:
+            raise ParseGymError("a treebank needs at least one sentence")
+        for sentence in self._sentences:
+            sentence.require_tree()
+
+    @classmethod
+    def load(cls, source: StrPath | Iterable[StrPath] | Treebank, *, on_invalid: OnInvalid | None = None) -> Treebank:
+        """Read gold trees.
+
+        Args:
+            source: A CoNLL-U file, a treebank's folder, a UD name or code (downloaded if need be), several of these,
+                or a `Treebank`. A folder or a name stands for its training files.
+            on_invalid: Called with each refused sentence instead of raising.
+        """
+        if isinstance(source, Treebank):
+            return source
+        sources = [source] if isinstance(source, str | os.PathLike) else list(source)
+        if not sources:
+            raise ParseGymError("no treebank file was given")
+        names, paths = zip(*map(_training_files, sources), strict=True)
+        files = [path for group in paths for path in group]
+        sentences = [item for path in files for item in read_sentences(path, gold=True, on_invalid=on_invalid)]
+        if not sentences:
+            raise FileError(", ".join(map(source_name, files)), "no data: there are no sentences with trees")
+        return cls(sentences, "+".join(names))
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def synthetic(self) -> bool:
+        """Whether any of the sentences came from a generator."""
+        return any(sentence.synthetic for sentence in self._sentences)
+
+    def __len__(self) -> int:
+        return len(self._sentences)
+
+    def __iter__(self) -> Iterator[Sentence]:
+        return iter(self._sentences)
+
+    @overload
+    def __getitem__(self, index: int) -> Sentence: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Sentence]: ...
+    def __getitem__(self, index: int | slice) -> Sentence | Sequence[Sentence]:
+        return self._sentences[index]
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Treebank:
+        return self  # Gymnasium deep-copies an environment's arguments
+
+    def __repr__(self) -> str:
+        return f"<Treebank {self._name}: {len(self):,} sentences>"
+
+
+def _training_files(source: StrPath) -> tuple[str, Sequence[StrPath]]:
+    if not isinstance(source, str | os.PathLike):
+        raise ParseGymError(f"expected a path or a UD name, not a {type(source).__name__}; use Treebank(sentences)")
+    if source == "-" or (Path(source).exists() and not Path(source).is_dir()):
+        return Path(source_name(source)).name.removesuffix(".gz").removesuffix(".conllu"), [source]
+    splits = find_splits(source)
+    return splits.name, splits.train
