@@ -1,11 +1,13 @@
-"""Writing files so that none is ever left half written."""
+"""Reading settings files, and writing files so that none is ever left half written."""
 
+import codecs
 import os
 import secrets
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from parse_gym.errors import FileError
 
@@ -38,3 +40,18 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def read_toml(path: StrPath) -> dict[str, Any]:
+    """A TOML file as editors save it: UTF-8, or UTF-16 with a byte-order mark."""
+    try:
+        data = Path(path).read_bytes()
+        is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except OSError as error:
+        raise FileError(path, f"cannot be read: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise FileError(path, "is not valid UTF-8", line=data.count(b"\n", 0, error.start) + 1) from error
+    except tomllib.TOMLDecodeError as error:
+        raise FileError(path, f"is not valid TOML: {error}") from error

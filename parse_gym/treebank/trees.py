@@ -3,12 +3,14 @@
 import operator
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from parse_gym.errors import ParseGymError
+from parse_gym.treebank import Sentence, Treebank
 from parse_gym.treebank.limits import MAX_WORDS
 
 
@@ -27,8 +29,6 @@ class Trees:
     @classmethod
     def load(cls, source: Any) -> "Trees":
         """From whatever `Treebank.load` takes, or from sentences or lists of heads."""
-        from parse_gym.treebank import Treebank
-
         if isinstance(source, Trees):
             return source
         if not isinstance(source, str | os.PathLike | Treebank):
@@ -41,7 +41,7 @@ class Trees:
     def lengths(self) -> np.ndarray:
         return np.diff(self.offsets)
 
-    @property
+    @cached_property
     def longest(self) -> int:
         return int(self.lengths.max(initial=0))
 
@@ -71,6 +71,7 @@ def checked_heads(heads: Iterable[Any]) -> list[int]:
         raise ParseGymError(f"heads must be a list of integers, not {heads!r}") from None
     if not 1 <= len(tree) <= MAX_WORDS:
         raise ParseGymError(f"a tree has 1 to {MAX_WORDS} words, not {len(tree)}")
-    if fault := tree_fault(tree):
-        raise ParseGymError(f"heads are not a tree: {fault[1]}")
+    if outside := [head for head in tree if not 0 <= head <= len(tree)]:
+        raise ParseGymError(f"head {outside[0]} is out of range: it must be from 0 to {len(tree)}")
+    Sentence.from_words(list(map(str, tree))).with_tree(tree, ["_"] * len(tree)).require_tree()
     return tree

@@ -1,0 +1,40 @@
+"""What `render` shows."""
+
+from typing import Any
+
+from parse_gym.transitions.state import State
+
+RENDER_MODES = ["ansi"]
+RENDER_FPS = 2
+
+
+def check_render_mode(mode: str | None) -> str | None:
+    if mode is not None and mode not in RENDER_MODES:
+        # Stable-Baselines3 tries a mode, and goes on without one only after a TypeError.
+        raise TypeError(f"render_mode must be {' or '.join(RENDER_MODES)} or None, not {mode!r}")
+    return mode
+
+
+def render_state(state: State, mode: str | None) -> Any:
+    return None if mode is None else state_as_text(state)
+
+
+def state_as_text(state: State) -> str:
+    """Pending words appear as `word^gold head`, and arcs as `head>dependent`, with the gold head after a wrong one."""
+    gold = dict(enumerate(state.gold_heads, 1))
+
+    def words(pending: tuple[int, ...]) -> list[str]:
+        return [f"{word}^{gold[word]}" if word else "root" for word in pending]
+
+    lines = {
+        "stack": words(state.stack),
+        "buffer": words(state.buffer),
+        "arcs": [
+            f"{head}>{word}" + ("" if head == gold[word] else f"(gold {gold[word]})")
+            for word, head in enumerate(state.heads, 1)
+            if head is not None
+        ],
+        "lost": [str(state.arcs_lost)],
+        "legal": [name for name, legal in zip(state.system.action_names, state.action_mask, strict=True) if legal],
+    }
+    return "".join(f"{title:<7}{' '.join(items) or '-'}\n" for title, items in lines.items())

@@ -1,0 +1,77 @@
+"""Numba compilation with a disk cache that notices edits to callees, and works in a read-only install."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+
+Compiled = Callable[..., Any]
+
+_digests: dict[str, str] = {}  # by module: of its source and that of the compiled modules that it imports
+
+
+@cache
+def _source(function_file: str) -> bytes:
+    return Path(function_file).read_bytes()
+
+
+def _digest(function: Compiled) -> str:
+    """Numba checks only a function's own file, so its cached code would outlive a change in the rules."""
+    imported = {
+        value.__name__ if inspect.ismodule(value) else value.__module__
+        for value in function.__globals__.values()
+        if inspect.ismodule(value) or hasattr(value, "py_func")
+    }
+    callees = [_digests[name] for name in sorted(imported - {function.__module__}) if name in _digests]
+    context = f"{callees} {numba.config.BOUNDSCHECK}".encode()
+    _digests[function.__module__] = hashlib.sha256(_source(inspect.getfile(function)) + context).hexdigest()[:10]
+    return _digests[function.__module__]
+
+
+def _compiler(**options: Any) -> Callable[[Compiled], Compiled]:
+    def decorate(function: Compiled) -> Compiled:
+        function.__qualname__ += f"_{_digest(function)}"  # the cache file takes this name
+        try:
+            return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+        except RuntimeError:  # no cache folder is writable
+            return numba.njit(nogil=True, error_model="numpy", **options)(function)
+
+    return decorate
+
+
+compiled = _compiler(_nrt=True)
+"""For functions that allocate arrays."""
+
+hot = _compiler(_nrt=False, forceinline=True)
+"""For small functions in inner loops. They allocate nothing, so they skip reference counting, and are inlined."""
+
+lean = _compiler(_nrt=False)
+"""For larger functions that allocate nothing."""
+
+vectorized = _compiler(_nrt=False, fastmath=True)
+"""For floating-point loops that allocate nothing, and meet no infinity or NaN."""
+
+
+def random_streams(rng: np.random.Generator, count: int) -> np.ndarray:
+    """Independent random streams for compiled code; `streams[i]` goes to `uniform` and `below`."""
+    return rng.integers(2**63, size=(count, 1), dtype=np.uint64)
+
+
+@hot
+def uniform(stream: np.ndarray) -> float:
+    """The next number in [0, 1), by SplitMix64 (Steele, Lea and Flood 2014)."""
+    stream[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits = stream[0]
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return ((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+
+@hot
+def below(stream: np.ndarray, bound: int) -> int:
+    return int(uniform(stream) * bound)

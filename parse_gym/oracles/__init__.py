@@ -1,0 +1,1 @@
+"""Oracles (static, exact and learned), and how to measure them."""

@@ -1,0 +1,73 @@
+"""Static oracles: one right move a state, trustworthy only until the first mistake."""
+
+from typing import Any
+
+import numpy as np
+
+from parse_gym.errors import ParseGymError
+from parse_gym.jit import compiled
+from parse_gym.oracles.base import Oracle
+from parse_gym.transitions import kernel
+from parse_gym.transitions.plain import make_plan, new_plan, plain_action
+from parse_gym.transitions.state import StateBatch, rows_of
+from parse_gym.transitions.system import SWAP, SYSTEMS, System
+from parse_gym.treebank.trees import Trees
+
+
+class StaticOracle(Oracle):
+    """Gives 0 to one legal move and 1 to the others. Swaps come late, unless `eager`."""
+
+    unit = "choice"
+    dynamic = False
+
+    def __init__(self, system: System, *, eager: bool = False) -> None:
+        if not self.supports(system):
+            raise ParseGymError(
+                f"{system.name} has no static oracle: Nivre's is complete only for shift, left, right and swap. "
+                "Use a learned oracle or the exact one"
+            )
+        self.system, self.name, self._lazy = system, "static-eager" if eager else "static", not eager
+
+    @staticmethod
+    def supports(system: System) -> bool:
+        return SWAP.effect not in system.effects or system.has_moves_of(SYSTEMS["swap"])
+
+    def batch_costs(self, states: StateBatch) -> np.ndarray:
+        return _costs(self.system.table, rows_of(states, self.system), self._lazy)
+
+    def derives(self, trees: Any) -> np.ndarray:
+        """For each tree of a treebank, or each list of heads, whether following this oracle rebuilds it."""
+        return plain_play_derives(self.system, Trees.load(trees), lazy=self._lazy)
+
+
+def plain_play_derives(system: System, trees: Trees, *, lazy: bool = True) -> np.ndarray:
+    return _derives(system.table, kernel.new_rows(1, trees.longest), trees.heads, trees.offsets, lazy)
+
+
+@compiled
+def _costs(table: np.ndarray, rows: np.ndarray, lazy: bool) -> np.ndarray:
+    costs, plan = np.empty((len(rows), len(table)), np.float32), new_plan(rows)
+    needs_plan = False
+    for action in range(len(table)):
+        needs_plan |= table[action, kernel.KIND] == kernel.SWAP
+    for index in range(len(rows)):
+        row = rows[index]
+        for action in range(len(table)):
+            costs[index, action] = 1 if kernel.is_legal(table, row, action) else np.inf
+        if not kernel.is_done(row):
+            if needs_plan:
+                make_plan(row, plan)
+            costs[index, plain_action(table, row, plan, lazy)] = 0
+    return costs
+
+
+@compiled
+def _derives(table: np.ndarray, rows: np.ndarray, heads: np.ndarray, offsets: np.ndarray, lazy: bool) -> np.ndarray:
+    derived, row, plan = np.empty(len(offsets) - 1, np.bool_), rows[0], new_plan(rows)
+    for tree in range(len(derived)):
+        kernel.start(row, heads[offsets[tree] : offsets[tree + 1]])
+        make_plan(row, plan)
+        while not kernel.is_done(row):
+            kernel.apply(table, row, plain_action(table, row, plan, lazy))
+        derived[tree] = row[kernel.ARCS_LOST] == 0
+    return derived

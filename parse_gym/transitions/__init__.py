@@ -1,0 +1,1 @@
+"""Moves, systems, states, and the compiled kernel that holds the rules."""

@@ -1,0 +1,198 @@
+"""The rules, stated once: a compiled interpreter of a system's move table.
+
+A state is one row of int16, so that a batch is a matrix and a fork is a copy. A header is followed by one group of
+cells for the root (word 0) and for each word. Stack and buffer share the cells called ORDER: the stack fills places
+0 to STACK_SIZE - 1, and the buffer fills places BUFFER_FRONT to LENGTH. Cells past a sentence's end are never read.
+"""
+
+import numpy as np
+
+from parse_gym.jit import below, hot, lean
+from parse_gym.transitions.system import KINDS
+
+SHIFT, ATTACH, SWAP = KINDS["shift"], KINDS["attach"], KINDS["swap"]
+KIND, HEAD_DEPTH, DEPENDENT_DEPTH = range(3)  # columns of the move table; depth -1 is b0
+
+LENGTH, STACK_SIZE, BUFFER_FRONT, ARCS_LOST, HISTORY = range(5)
+HISTORY_LENGTH = 5  # newest first
+HEADER = HISTORY + HISTORY_LENGTH
+
+ORDER = 0  # by place: the word there
+PLACE = 1  # by word: its place, or NONE once it is attached
+HEAD = 2  # by word: the head that it was given, or NONE
+GOLD = 3  # by word: its gold head, or NONE when decoding
+OPEN = 4  # by word: how many of its gold dependents are pending
+GROUP = 5
+NONE = -1
+
+
+def new_rows(count: int, longest: int) -> np.ndarray:
+    """Room for `count` states of up to `longest` words."""
+    return np.zeros((count, used_cells.py_func(longest)), dtype=np.int16)  # type: ignore[attr-defined]
+
+
+def column(rows: np.ndarray, field: int) -> np.ndarray:
+    """A view of one field for the root and every word, such as `column(rows, HEAD)`."""
+    return rows[..., HEADER + field :: GROUP]
+
+
+@hot
+def used_cells(length: int) -> int:
+    return HEADER + GROUP * (length + 1)
+
+
+@hot
+def get(row: np.ndarray, field: int, index: int) -> int:
+    return np.int64(row[np.uint64(HEADER + GROUP * index + field)])  # type: ignore[return-value]
+
+
+@hot
+def put(row: np.ndarray, field: int, index: int, value: int) -> None:
+    row[np.uint64(HEADER + GROUP * index + field)] = value
+
+
+@hot
+def copy_state(source: np.ndarray, target: np.ndarray) -> None:
+    for cell in range(used_cells(source[LENGTH])):
+        target[cell] = source[cell]
+
+
+@hot
+def start(row: np.ndarray, gold_heads: np.ndarray) -> None:
+    """Make `row` the initial state. `gold_heads[i]` is the head of word i + 1, or NONE."""
+    length = len(gold_heads)
+    row[LENGTH], row[STACK_SIZE], row[BUFFER_FRONT], row[ARCS_LOST] = length, 1, 1, 0
+    for age in range(HISTORY_LENGTH):
+        row[HISTORY + age] = NONE
+    for word in range(length + 1):
+        put(row, ORDER, word, word)
+        put(row, PLACE, word, word)
+        put(row, HEAD, word, NONE)
+        put(row, GOLD, word, gold_heads[word - 1] if word else NONE)
+        put(row, OPEN, word, 0)
+    for head in gold_heads:
+        if head != NONE:
+            put(row, OPEN, head, get(row, OPEN, head) + 1)
+
+
+@hot
+def buffer_size(row: np.ndarray) -> int:
+    return row[LENGTH] + 1 - row[BUFFER_FRONT]
+
+
+@hot
+def pending_words(row: np.ndarray) -> int:
+    """How many words are on the stack or in the buffer; the root is no word."""
+    return row[STACK_SIZE] - 1 + buffer_size(row)
+
+
+@hot
+def is_done(row: np.ndarray) -> bool:
+    return pending_words(row) == 0
+
+
+@hot
+def word_at(row: np.ndarray, depth: int) -> int:
+    """The word at s`depth`, which must exist; depth -1 is b0, -2 is b1."""
+    return get(row, ORDER, row[BUFFER_FRONT] - 1 - depth if depth < 0 else row[STACK_SIZE] - 1 - depth)
+
+
+@hot
+def is_legal(table: np.ndarray, row: np.ndarray, action: int) -> bool:
+    kind, words_on_stack = table[action, KIND], row[STACK_SIZE] - 1
+    if kind == SHIFT:
+        return buffer_size(row) > 0
+    if kind == SWAP:
+        return words_on_stack >= 2 and word_at(row, 1) < word_at(row, 0)
+    head = table[action, HEAD_DEPTH]
+    has_word_as_head = buffer_size(row) > 0 if head < 0 else head < words_on_stack
+    is_last_move = (head == words_on_stack) & (pending_words(row) == 1)
+    return (table[action, DEPENDENT_DEPTH] < words_on_stack) & (has_word_as_head | is_last_move)
+
+
+@hot
+def arcs_lost_by(table: np.ndarray, row: np.ndarray, action: int) -> int:
+    """How many gold arcs a legal action loses at once."""
+    if table[action, KIND] != ATTACH:
+        return 0
+    dependent = word_at(row, table[action, DEPENDENT_DEPTH])
+    gold = get(row, GOLD, dependent)
+    loses_head = gold != NONE and gold != word_at(row, table[action, HEAD_DEPTH]) and get(row, PLACE, gold) != NONE
+    return get(row, OPEN, dependent) + loses_head
+
+
+@hot
+def _put_word(row: np.ndarray, word: int, place: int) -> None:
+    put(row, ORDER, place, word)
+    put(row, PLACE, word, place)
+
+
+@hot
+def _take_from_stack(row: np.ndarray, depth: int) -> int:
+    word, top = word_at(row, depth), row[STACK_SIZE] - 1
+    for place in range(top - depth, top):
+        _put_word(row, get(row, ORDER, place + 1), place)
+    row[STACK_SIZE] = top
+    return word
+
+
+@hot
+def apply(table: np.ndarray, row: np.ndarray, action: int) -> int:
+    """Take a legal action in place, and return the number of arcs that it loses."""
+    kind, lost = table[action, KIND], 0
+    if kind == SHIFT:
+        _put_word(row, word_at(row, -1), row[STACK_SIZE])
+        row[STACK_SIZE] += 1
+        row[BUFFER_FRONT] += 1
+    elif kind == SWAP:
+        row[BUFFER_FRONT] -= 1
+        _put_word(row, _take_from_stack(row, 1), row[BUFFER_FRONT])
+    else:
+        lost = arcs_lost_by(table, row, action)
+        head = word_at(row, table[action, HEAD_DEPTH])
+        dependent = _take_from_stack(row, table[action, DEPENDENT_DEPTH])
+        put(row, HEAD, dependent, head)
+        put(row, PLACE, dependent, NONE)
+        gold = get(row, GOLD, dependent)
+        if gold != NONE:
+            put(row, OPEN, gold, get(row, OPEN, gold) - 1)
+        row[ARCS_LOST] += lost
+    for age in range(HISTORY_LENGTH - 1, 0, -1):
+        row[HISTORY + age] = row[HISTORY + age - 1]
+    row[HISTORY] = action
+    return lost
+
+
+@lean
+def random_legal_action(table: np.ndarray, row: np.ndarray, stream: np.ndarray) -> int:
+    """Uniform over the legal actions of an unfinished state."""
+    while True:
+        action = below(stream, len(table))
+        if is_legal(table, row, action):
+            return action
+
+
+@lean
+def start_all(rows: np.ndarray, gold_heads: np.ndarray, offsets: np.ndarray) -> None:
+    for index in range(len(rows)):
+        start(rows[index], gold_heads[offsets[index] : offsets[index + 1]])
+
+
+@lean
+def write_masks(table: np.ndarray, rows: np.ndarray, masks: np.ndarray) -> None:
+    for index in range(len(rows)):
+        for action in range(len(table)):
+            masks[index, action] = is_legal(table, rows[index], action)
+
+
+@lean
+def apply_all(table: np.ndarray, rows: np.ndarray, actions: np.ndarray) -> int:
+    """Take one action in each unfinished row. Stops at the first illegal one and returns its row, else NONE."""
+    for index in range(len(rows)):
+        row, action = rows[index], actions[index]
+        if is_done(row):
+            continue
+        if not (0 <= action < len(table) and is_legal(table, row, action)):
+            return index
+        apply(table, row, action)
+    return NONE

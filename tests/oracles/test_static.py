@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from hypothesis import given
+
+from parse_gym import ParseGymError, State, StateBatch, generate_trees, load_oracle
+from parse_gym.treebank.trees import Trees
+from tests.reference import crossing_arcs, trees
+
+# "A hearing is scheduled on the issue today .", the example of Nivre (2009).
+HEARING = [2, 3, 0, 3, 2, 7, 5, 4, 3]
+
+
+def follow(oracle, heads):
+    state, moves = State.initial(oracle.system, heads), []
+    while not state.done:
+        costs = oracle.costs(state)
+        assert sorted(costs[state.action_mask == 1]) == [0] + [1] * (state.action_mask.sum() - 1)
+        assert np.isinf(costs[state.action_mask == 0]).all()
+        moves.append(oracle.system.action_names[costs.argmin()])
+        state = state.apply(moves[-1])
+    return state.heads, moves
+
+
+def test_eager_swapping_takes_six_swaps_for_nivres_example_and_lazy_two():
+    eager_heads, eager = follow(load_oracle("static-eager", "swap"), HEARING)
+    lazy_heads, lazy = follow(load_oracle("static", "swap"), HEARING)
+    assert eager_heads == lazy_heads == HEARING
+    assert (eager.count("swap"), lazy.count("swap")) == (6, 2)
+
+
+@pytest.mark.parametrize("name", ["static", "static-eager"])
+@given(heads=trees(max_words=20))
+def test_swap_rebuilds_any_tree(name, heads):
+    assert follow(load_oracle(name, "swap"), heads)[0] == heads
+
+
+@pytest.mark.parametrize("system", ["standard", "hybrid"])
+def test_projective_systems_derive_exactly_the_projective_trees(system):
+    generated = generate_trees(500, seed=1, max_length=25)
+    projective = [crossing_arcs(heads.tolist()) == 0 for heads in generated]
+    assert load_oracle("static", system).derives(generated).tolist() == projective
+
+
+def test_other_systems_with_a_swap_are_refused():
+    with pytest.raises(ParseGymError, match="no static oracle"):
+        load_oracle("static", "hybrid-swap")
+
+
+def test_every_derivable_tree_of_the_real_treebanks_is_rebuilt(ud):
+    kinds = [("static", system) for system in ("standard", "hybrid", "attardi", "swap")] + [("static-eager", "swap")]
+    for path in sorted(ud.glob("*/*.conllu*")):
+        real = Trees.load(path)
+        derived = {kind: load_oracle(*kind).derives(real) for kind in kinds}
+        projective = derived["static", "standard"]
+        assert derived["static", "swap"].all()
+        assert derived["static-eager", "swap"].all()
+        assert (derived["static", "hybrid"] == projective).all()
+        assert derived["static", "attardi"][projective].all()
+        assert all(crossing_arcs(heads.tolist()) for heads in real.select(~projective))
+
+
+@pytest.mark.parametrize("system", ["standard", "hybrid", "attardi", "swap"])
+def test_derives_tells_what_following_the_oracle_gives(ud, system):
+    real, oracle = Trees.load(next((ud / "hu").glob("*dev.conllu*"))), load_oracle("static", system)
+    states = StateBatch.initial(system, real)
+    while not states.done.all():
+        states = states.apply(oracle.costs(states).argmin(axis=1))
+    assert [state.heads == state.gold_heads for state in states] == oracle.derives(real).tolist()
