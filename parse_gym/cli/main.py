@@ -11,7 +11,7 @@ import typer
 from parse_gym.cli import treebanks
 from parse_gym.errors import ParseGymError
 
-OWN_COMMANDS: dict[str, Callable[..., None]] = {"score": treebanks.score}
+OWN_COMMANDS: dict[str, Callable[..., None]] = {"score": treebanks.score, "download": treebanks.download}
 GROUPS = {"oracle": "Train and measure dynamic oracles.", "parser": "Train a parser and parse with it."}
 
 

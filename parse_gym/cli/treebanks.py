@@ -8,8 +8,10 @@ from typing import Annotated
 import typer
 
 from parse_gym import treebank
+from parse_gym.cli.console import console
 from parse_gym.cli.options import JsonOption
 from parse_gym.errors import FileError, ParseGymError
+from parse_gym.treebank.catalog import DEFAULT_RELEASE
 from parse_gym.treebank.text import source_name
 
 
@@ -29,3 +31,27 @@ def score(
         print(json.dumps({"uas": result.uas, "las": result.las} | asdict(result)))
     else:
         print(f"UAS {result.uas:.2f}\nLAS {result.las:.2f}")
+
+
+def download(
+    names: Annotated[
+        list[str] | None, typer.Argument(help="The paper's codes, such as hu, or UD names, such as UD_English-EWT.")
+    ] = None,
+    release: Annotated[
+        str | None, typer.Option(help=f"Such as 2.10. By default 2.0 for the paper's codes, else 2.{DEFAULT_RELEASE}.")
+    ] = None,
+    list_codes: Annotated[bool, typer.Option("--list", help="Print the paper's 55 codes and their UD names.")] = False,
+) -> None:
+    """Download Universal Dependencies treebanks into the cache. Prints each one's folder, and shows its licence."""
+    if list_codes:
+        print("\n".join(f"{code:<14}UD_{name}" for code, name in treebank.PAPER_TREEBANKS.items()))
+    elif not names:
+        raise ParseGymError("name a treebank, such as hu or UD_English-EWT; --list prints the paper's codes")
+    for name in names or ():
+        result = treebank.download_treebank(name, release, report=console.print)
+        if result.was_cached:
+            console.print(result.notice)
+        for split in "train", "dev", "test":
+            if not getattr(result.splits, split):
+                console.print(f"It has no {split} file.")
+        print(result.folder)

@@ -1,6 +1,8 @@
 """Treebanks: reading, writing, scoring, downloading and generating them."""
 
+from parse_gym.treebank.catalog import PAPER_TREEBANKS
 from parse_gym.treebank.collection import Treebank
+from parse_gym.treebank.download import download_treebank
 from parse_gym.treebank.limits import MAX_WORDS
 from parse_gym.treebank.read import read_sentences, read_token_lines, scan_sentences, scan_token_lines
 from parse_gym.treebank.scoring import Score, score
@@ -13,11 +15,13 @@ from parse_gym.treebank.write import write_sentences
 
 __all__ = [
     "MAX_WORDS",
+    "PAPER_TREEBANKS",
     "InvalidSentence",
     "Score",
     "Sentence",
     "Splits",
     "Treebank",
+    "download_treebank",
     "find_splits",
     "read_lines",
     "read_sentences",

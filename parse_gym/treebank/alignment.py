@@ -3,7 +3,8 @@
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from os.path import commonprefix
+from itertools import compress, count
+from operator import ne
 from typing import NamedTuple
 
 from parse_gym.errors import ParseGymError
@@ -85,7 +86,8 @@ def _without_spaces(token: str) -> str:
 def _require_same_text(gold: Tokenization, system: Tokenization) -> None:
     if gold.text == system.text:
         return
-    at = len(commonprefix([gold.text, system.text]))
+    differences = compress(count(), map(ne, gold.text, system.text))
+    at = next(differences, min(len(gold.text), len(system.text)))
     if at == len(system.text):
         raise gold.error_at(at, "the system's sentences end before this word")
     if at == len(gold.text):

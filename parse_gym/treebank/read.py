@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 
 from parse_gym.errors import FileError, ParseGymError
 from parse_gym.files import StrPath
@@ -9,7 +10,7 @@ from parse_gym.treebank import plus
 from parse_gym.treebank.limits import MAX_SENTENCE_CHARACTERS, MAX_WORDS
 from parse_gym.treebank.rows import COLUMN_NAMES, TOO_MANY_WORDS, RowError
 from parse_gym.treebank.sentence import InvalidSentence, Sentence
-from parse_gym.treebank.text import encoding_fault, read_unchecked_lines, source_name
+from parse_gym.treebank.text import encoding_fault, read_line_batches, source_name
 
 OnInvalid = Callable[[InvalidSentence], object]
 
@@ -32,30 +33,28 @@ def read_token_lines(path: StrPath, *, on_invalid: OnInvalid | None = None) -> I
 def scan_sentences(path: StrPath, *, gold: bool = False) -> Iterator[Sentence | InvalidSentence]:
     """Like `read_sentences`, with each refused sentence in its place. Faults of the whole file still raise."""
     reader = _BlockReader(source_name(path), gold)
-    held: Sentence | InvalidSentence | None = None  # comments that end the file are kept with the last sentence
+    held: Sentence | None = None  # comments that end the file are kept with the last sentence
     try:
         for line, lines in _blocks(path, reader):
             if (item := reader.read(line, lines)) is None:
                 continue
             if held is not None:
                 yield held
-            held = item
-            if isinstance(item, InvalidSentence):
-                held = None
+            held = item if isinstance(item, Sentence) else None
+            if held is None:
                 yield item
     except FileError:
         if held is not None:
             yield held
         raise
-    closing = "".join(comment + "\n" for comment in reader.comments)
-    if isinstance(held, Sentence):
-        yield replace(held, _closing_comments=closing)
+    if held is not None:
+        yield replace(held, _closing_comments="".join(comment + "\n" for comment in reader.comments))
 
 
 def scan_token_lines(path: StrPath) -> Iterator[Sentence | InvalidSentence]:
     """Like `read_token_lines`, with each refused line in its place, as a CoNLL-U comment."""
     source = source_name(path)
-    for number, line in enumerate(read_unchecked_lines(path), 1):
+    for number, line in enumerate(chain.from_iterable(read_line_batches(path)), 1):
         words = list(filter(str.strip, line.replace("\t", " ").split(" ")))
         if cause := encoding_fault(line) or (len(words) > MAX_WORDS and TOO_MANY_WORDS):
             yield InvalidSentence(FileError(source, cause, number), f"# skipped = {line}\n")
@@ -79,20 +78,25 @@ def _blocks(path: StrPath, reader: "_BlockReader") -> Iterator[tuple[int, list[s
     """The runs of lines between blank ones, each with the number of its first."""
     block: list[str] = []
     start, size = 1, 0
-    for line in read_unchecked_lines(path):
-        if line and not line.isspace():
-            block.append(line)
-            size += len(line)
+    for lines in read_line_batches(path):
+        if any(map(str.isspace, lines)):
+            lines = ["" if line.isspace() else line for line in lines]
+        lines.append("")  # so that index always finds one
+        position = 0
+        while True:
+            blank = lines.index("", position)
+            run = lines[position:blank]
+            block += run
+            size += sum(map(len, run))
             if size > MAX_SENTENCE_CHARACTERS:
                 raise reader.oversize_error(start, block)
-        elif block:
-            yield start, block
-            start += len(block) + 1
-            if not block[-1].startswith("#"):  # loose comments add up until a sentence takes them
-                size = 0
-            block = []
-        else:
-            start += 1
+            if blank == len(lines) - 1:
+                break
+            if block:
+                yield start, block
+                if not reader.comments:  # loose comments add up until a sentence takes them
+                    size = 0
+            start, block, position = start + len(block) + 1, [], blank + 1
     if block:
         yield start, block
 
@@ -155,7 +159,7 @@ class _BlockReader:
         try:
             if self.columns != COLUMN_NAMES:
                 rows = plus.plain_rows(rows, self.columns)
-            sentence = Sentence._from_rows(self.comments, rows, self.source, start, first_row_line)
+            sentence = Sentence._from_rows(self.comments, rows, self.source, start, first_row_line, compact=self.gold)
         except RowError as error:
             raise FileError(self.source, error.cause, first_row_line + error.index) from None
         if self.gold:

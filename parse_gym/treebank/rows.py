@@ -34,17 +34,16 @@ def excerpt(text: str) -> str:
     return repr(text if len(text) <= 40 else text[:40] + "...")
 
 
-def split_rows(rows: Sequence[str], comments: Sequence[str]) -> tuple[str, list[str], OtherRows]:
-    """The words' cells, both joined by tabs and as one flat list, and the rows that are not words."""
+def split_rows(rows: Sequence[str], comments: Sequence[str]) -> tuple[list[str], OtherRows]:
+    """The words' cells as one flat list, and the rows that are not words."""
     others: OtherRows = ()
     joined = "\t".join(rows)
     cells = joined.split("\t")
     if not _are_tidy_words(rows, joined, cells):
         cells, others = _tidy(rows)
-        joined = "\t".join(cells)
     if '"' in joined:
         _refuse_quoting(cells, others, comments)
-    return joined, cells, others
+    return cells, others
 
 
 def row_of_word(word: int, others: OtherRows) -> int:

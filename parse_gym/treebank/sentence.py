@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from operator import index as as_integer
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from parse_gym.errors import FileError, ParseGymError
+from parse_gym.treebank.heads import out_of_range, tree_fault
 from parse_gym.treebank.limits import MAX_WORDS
 from parse_gym.treebank.rows import (
     DEPREL,
@@ -57,8 +59,7 @@ class Sentence:
     heads: list[int | None]
     deprels: list[str]
     comments: Sequence[str]
-    # One string takes a fraction of the memory of ten a word, and pickles faster.
-    _cells: str
+    _cells: list[str]  # ten a word; where the lists above differ, they win
     _other_rows: OtherRows = ()
     confidences: list[float] | None = None
     source: str | None = None
@@ -85,7 +86,7 @@ class Sentence:
         )
         cells = ["_"] * (WIDTH * count)
         cells[ID::WIDTH] = NUMERALS[1 : count + 1]
-        return cls(words, tags, features, [None] * count, ["_"] * count, (), "\t".join(cells))
+        return cls(words, tags, features, [None] * count, ["_"] * count, (), cells)
 
     @classmethod
     def from_tokenlist(cls, tokens: TokenList) -> Sentence:
@@ -106,14 +107,18 @@ class Sentence:
         source: str | None = None,
         line: int | None = None,
         first_row_line: int = 0,
+        compact: bool = False,
     ) -> Sentence:
-        joined, cells, others = split_rows(rows, comments)
+        """`compact` shares equal cells between sentences: slower to read, but a fraction of the memory."""
+        cells, others = split_rows(rows, comments)
+        if compact:
+            cells = list(map(sys.intern, cells))
         heads = list(map(HEAD_OF_CELL.get, cells[HEAD::WIDTH]))
         if max(filter(None, heads), default=0) > len(heads):
             heads = [None if head and head > len(heads) else head for head in heads]
         forms, upos, feats, deprels = cells[FORM::WIDTH], cells[UPOS::WIDTH], cells[FEATS::WIDTH], cells[DEPREL::WIDTH]
         return cls(
-            forms, upos, feats, heads, deprels, tuple(comments), joined, others, None, source, line, first_row_line
+            forms, upos, feats, heads, deprels, tuple(comments), cells, others, None, source, line, first_row_line
         )
 
     def __len__(self) -> int:
@@ -178,16 +183,9 @@ class Sentence:
         """Raise, naming the line of the word at fault, unless the heads form a tree with one root."""
         if None in self.heads:
             word = self.heads.index(None)
-            cell = self._cells.split("\t")[word * WIDTH + HEAD]
-            raise self.error_at(word, _head_fault(cell, len(self)))
-        heads = [0, *(head or 0 for head in self.heads)]
-        if heads.count(0) > 2:
-            first = heads.index(0, 1)
-            second = heads.index(0, first + 1)
-            raise self.error_at(second - 1, f"multiple roots: words {first} and {second} both have HEAD 0")
-        if cycle := _find_cycle(heads):
-            path = " -> ".join(map(str, cycle[:10])) + (" ..." if len(cycle) > 10 else f" -> {cycle[0]}")
-            raise self.error_at(cycle[0] - 1, f"the heads form a cycle: {path}")
+            raise self.error_at(word, _head_fault(self._cells[word * WIDTH + HEAD], len(self)))
+        if fault := tree_fault(cast("list[int]", self.heads)):
+            raise self.error_at(*fault)
 
     def error_at(self, word: int, cause: str) -> ParseGymError:
         """An error that points at the word with index `word`: by file and line, if the sentence has them."""
@@ -197,7 +195,7 @@ class Sentence:
         return FileError(self.source, cause, line)
 
     def _rows(self, confidences: bool = False) -> list[str]:
-        cells = self._cells.split("\t")
+        cells = self._cells.copy()
         cells[FORM::WIDTH], cells[UPOS::WIDTH], cells[FEATS::WIDTH] = self.forms, self.upos, self.feats
         cells[HEAD::WIDTH], cells[DEPREL::WIDTH] = map(CELL_OF_HEAD.__getitem__, self.heads), self.deprels
         if confidences and self.confidences is not None:
@@ -243,22 +241,5 @@ def _head_fault(cell: str, words: int) -> str:
     if cell == "_":
         return "HEAD is missing; training and scoring need a head for every word"
     if cell.isascii() and cell.removeprefix("-").isdigit() and not cell.startswith("0"):
-        return f"HEAD {excerpt(cell)} is out of range: it must be from 0 to {words}"
+        return out_of_range(excerpt(cell), words)
     return f"HEAD {excerpt(cell)} is not an integer"
-
-
-def _find_cycle(heads: list[int]) -> list[int]:
-    """The words of a cycle, lowest first, or none. `heads[0]` stands for the root."""
-    reached_from = [-1] + [0] * (len(heads) - 1)
-    for start in range(1, len(heads)):
-        word = start
-        while not reached_from[word]:
-            reached_from[word] = start
-            word = heads[word]
-        if reached_from[word] == start:
-            cycle = [word]
-            while heads[cycle[-1]] != word:
-                cycle.append(heads[cycle[-1]])
-            lowest = cycle.index(min(cycle))
-            return cycle[lowest:] + cycle[:lowest]
-    return []

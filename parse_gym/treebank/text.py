@@ -9,6 +9,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import cast
 
@@ -45,14 +46,14 @@ def source_name(path: StrPath) -> str:
 
 def read_lines(path: StrPath) -> Iterator[str]:
     """Stream the decoded lines of a text file, without their ends. "-" is standard input."""
-    for number, line in enumerate(read_unchecked_lines(path), 1):
+    for number, line in enumerate(chain.from_iterable(read_line_batches(path)), 1):
         if cause := encoding_fault(line):
             raise FileError(source_name(path), cause, number)
         yield line
 
 
 def encoding_fault(text: str) -> str | None:
-    """Why `text`, from `read_unchecked_lines`, is not text, or None if it is."""
+    """Why `text`, from `read_line_batches`, is not text, or None if it is."""
     try:
         text.encode()  # far faster than the search below
         if "\0" not in text:
@@ -65,8 +66,8 @@ def encoding_fault(text: str) -> str | None:
     return f"invalid UTF-8 (byte 0x{ord(character) & 0xFF:02x}); save the file as UTF-8"
 
 
-def read_unchecked_lines(path: StrPath) -> Iterator[str]:
-    """Like `read_lines`, but bytes that are not UTF-8 stay as surrogates, so that they can be written back."""
+def read_line_batches(path: StrPath) -> Iterator[list[str]]:
+    """Lines, a few at a time. Bytes that are not UTF-8 stay as surrogates, so that they can be written back."""
     source, lines_read, unfinished = source_name(path), 0, ""
     too_long = f"the line is longer than the limit of {MAX_LINE_CHARACTERS:,} characters"
     try:
@@ -78,7 +79,7 @@ def read_unchecked_lines(path: StrPath) -> Iterator[str]:
                 raise FileError(source, too_long, lines_read + 1)
             unfinished = lines.pop() + "\r" * held
             lines_read += len(lines)
-            yield from lines
+            yield lines
     except UnicodeDecodeError as error:
         before = unfinished + error.object[: error.start].decode(error.encoding)
         cause = f"invalid {error.encoding.upper()}: {error.reason}"
@@ -86,7 +87,7 @@ def read_unchecked_lines(path: StrPath) -> Iterator[str]:
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise FileError(source, f"the gzip data is cut short or damaged ({error})", lines_read + 1) from error
     if unfinished:
-        yield _split_lines(unfinished)[0]
+        yield _split_lines(unfinished)[:1]
 
 
 def _split_lines(text: str) -> list[str]:
