@@ -8,7 +8,8 @@ from parse_gym.errors import FileError
 
 # train.conllu.gz, hu-ud-train.conllu, de_hdt-ud-train-a-1.conllu, but not test.parsed.conllu
 SPLIT_FILE = re.compile(
-    r"(?P<prefix>[^.].*[-_.])??(?P<split>train|dev|test)(?:-[a-z0-9]{1,2})*\.conll[uxp]{0,2}(?:\.gz)?", re.IGNORECASE
+    r"(?P<prefix>[^.].*[-_.])??(?P<split>train|dev|test)(?:-(?:[a-z]{1,2}[0-9]?|[0-9]+))*\.conll[uxp]{0,2}(?:\.gz)?",
+    re.IGNORECASE,
 )
 
 
