@@ -92,6 +92,8 @@ def _require_same_text(gold: Tokenization, system: Tokenization) -> None:
         raise gold.error_at(at, "the system's sentences end before this word")
     if at == len(gold.text):
         raise system.error_at(at, "the gold sentences end before this word")
+    if unicodedata.normalize("NFC", gold.text) == unicodedata.normalize("NFC", system.text):
+        raise system.error_at(at, "the text differs from the gold text only in Unicode normalization; save both as NFC")
     found, expected = excerpt(system.text[at : at + 20]), excerpt(gold.text[at : at + 20])
     raise system.error_at(
         at, f"the text differs from the gold text: {found} here, but in {gold.error_at(at, expected)}"

@@ -28,7 +28,7 @@ def plain_rows(rows: Sequence[str], columns: tuple[str, ...]) -> list[str]:
     for index, row in enumerate(rows):
         cells = [cell.strip(" ") for cell in row.split("\t")]
         if len(cells) < len(columns) or any(cells[len(columns) :]):
-            raise RowError(index, width_fault(len(cells), len(columns)) + " (global.columns names them)")
+            raise RowError(index, width_fault(cells, len(columns)) + " (global.columns names them)")
         named = {"ID": str(index + 1)} | dict(zip(columns, cells, strict=False))
         standard = [named.get(name, "_") for name in COLUMN_NAMES]
         misc = [] if standard[MISC] in ("", "_") else [standard[MISC]]

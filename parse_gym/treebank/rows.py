@@ -99,9 +99,9 @@ def _tidy_cells(index: int, row: str) -> list[str]:
     if row.startswith("#"):
         raise RowError(index, "a comment inside a sentence; move it above the first word, or add a blank line")
     if row.startswith('"'):
-        raise RowError(index, f"bad ID {excerpt(cells[ID])}: {QUOTING_ADVICE}")
+        raise RowError(index, _quoted_id_fault(cells[ID]))
     if len(cells) < WIDTH or any(cells[WIDTH:]):
-        raise RowError(index, width_fault(len(cells), WIDTH))
+        raise RowError(index, width_fault(cells, WIDTH))
     if not cells[ID]:
         raise RowError(index, "ID is empty")
     if not cells[FORM]:
@@ -109,10 +109,10 @@ def _tidy_cells(index: int, row: str) -> list[str]:
     return [cell or "_" for cell in cells[:WIDTH]]
 
 
-def width_fault(found: int, expected: int) -> str:
-    if found == 1:
-        return f"1 column, expected {expected}: CoNLL-U columns are separated by tabs, not spaces or commas"
-    return f"{found} columns, expected {expected}, separated by tabs"
+def width_fault(cells: list[str], expected: int) -> str:
+    if len(cells) == 1:
+        return f"1 column, expected {expected}: columns need tabs between them, and {excerpt(cells[0])} has none"
+    return f"{len(cells)} columns, expected {expected}, separated by tabs"
 
 
 def _range_fault(first: int, last: int, words: int, range_end: int) -> str | None:
@@ -123,7 +123,13 @@ def _range_fault(first: int, last: int, words: int, range_end: int) -> str | Non
     return None if first == words + 1 else f"must stand just before word {first}"
 
 
+def _quoted_id_fault(row_id: str) -> str:
+    return f"bad ID {excerpt(row_id)}: {QUOTING_ADVICE}"
+
+
 def _id_fault(row_id: str, words: int) -> str:
+    if row_id.startswith('"'):
+        return _quoted_id_fault(row_id)
     cause = f"bad ID {excerpt(row_id)}, expected {words + 1}"
     if row_id == "1":
         return f"{cause}; is the blank line before this sentence missing?"

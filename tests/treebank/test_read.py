@@ -105,6 +105,7 @@ def test_untidy_forms_read_as_the_tidy_one(kind, chunk_bytes, save, monkeypatch)
         ([row("1-2", "ab"), row(1, "a"), row("2-3", "bc"), row(2, "b"), row(3, "c")], 3, "overlaps"),
         ([row("0.1", "a")], 1, "no words"),
         ([row(1, "a"), row(2, '""""')], 2, "spreadsheet"),
+        ([row('"1"', '"a"')], 1, "spreadsheet"),
         ([row(1, '","')], 1, "spreadsheet"),
         ([row(1, "a", feats='"PronType=Int,Rel"')], 1, "spreadsheet"),
         ([row(1, "a\0")], 1, "NUL"),

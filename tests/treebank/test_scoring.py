@@ -91,6 +91,12 @@ def test_files_that_do_not_match_are_refused_by_line(system, file, line, cause, 
     assert (caught.value.path, caught.value.line) == (str(tmp_path / file), line)
 
 
+def test_a_difference_that_cannot_be_seen_is_named(save):
+    gold, system = (read_sentences(save(row(1, form, 0), str(len(form)))) for form in ("\xe9", "e\u0301"))
+    with pytest.raises(FileError, match="Unicode normalization"):
+        score(gold, system)
+
+
 def test_nothing_has_no_score():
     with pytest.raises(ParseGymError, match="no gold sentences"):
         score([], [])
