@@ -1,0 +1,56 @@
+"""The exact oracle, which picks its method by the system's moves."""
+
+import numpy as np
+
+from parse_gym.errors import ParseGymError
+from parse_gym.oracles.base import Oracle
+from parse_gym.oracles.exact import projective, search
+from parse_gym.transitions.state import State, StateBatch, rows_of
+from parse_gym.transitions.system import SYSTEMS, SystemLike, load_system
+
+DEFAULT_BUDGET = 200_000
+
+
+class BudgetExceededError(ParseGymError):
+    """The search for a state's exact costs gave up."""
+
+
+class ExactOracle(Oracle):
+    """The true costs: how many more heads the best reachable tree gets wrong after an action than before it.
+
+    standard and hybrid take polynomial time and always answer. Any other system is searched.
+
+    Args:
+        system: A name, a TOML file or a `System`.
+        budget: How many nodes the search may visit for one state. A node counts once more for every 32 pending words.
+    """
+
+    name = "exact"
+
+    def __init__(self, system: SystemLike, budget: int = DEFAULT_BUDGET) -> None:
+        self.system, self.budget = load_system(system), search.checked_budget(budget)
+
+    def batch_costs(self, states: StateBatch) -> np.ndarray:
+        costs = self._costs(rows_of(states, self.system), stop_at_failure=True)
+        if len(unsolved := np.flatnonzero(np.isnan(costs[:, 0]))):
+            state = states[int(unsolved[0])]
+            raise BudgetExceededError(
+                f"the exact oracle of {self.system.name} gave up after {self.budget:,} nodes, on a state with "
+                f"{len(state.stack) - 1 + len(state.buffer)} of {state.length} words pending. Use a learned oracle, "
+                "a larger ExactOracle(system, budget=...), or try_costs, which gives NaN for such states"
+            )
+        return costs
+
+    def try_costs(self, states: State | StateBatch) -> np.ndarray:
+        """Like `costs`, but a state on which the budget runs out gets a row of NaN."""
+        costs = self._costs(rows_of(states, self.system), stop_at_failure=False)
+        return costs[0] if isinstance(states, State) else costs
+
+    def _costs(self, rows: np.ndarray, stop_at_failure: bool) -> np.ndarray:
+        is_hybrid = self.system.has_moves_of(SYSTEMS["hybrid"])
+        if is_hybrid or self.system.has_moves_of(SYSTEMS["standard"]):
+            losses = projective.action_losses(self.system.table, rows, is_hybrid)
+        else:
+            losses = search.action_losses(self.system.table, rows, self.budget, stop_at_failure)
+        least = losses.min(axis=1, keepdims=True)
+        return losses - np.where(np.isinf(least), np.float32(0), least)

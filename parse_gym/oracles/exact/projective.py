@@ -1,0 +1,111 @@
+"""The least loss in standard and hybrid, for any gold tree, in cubic time.
+
+From any state, these systems reach exactly the projective trees over stack + buffer that respect the stack, so
+Eisner's (1996) algorithm finds the best one:
+
+- hybrid: a stack word's head is the word just below it, or in the buffer.
+- standard: a word combines only at the top, so whatever has combined spans the top or lies beyond it.
+
+On a projective gold tree, hybrid needs no chart: all arcs that are reachable one by one are reachable together
+(Goldberg and Nivre 2013).
+"""
+
+import numpy as np
+
+from parse_gym.jit import compiled, hot, lean
+from parse_gym.oracles.exact.pending import line_up
+from parse_gym.transitions import kernel
+from parse_gym.transitions.kernel import GOLD, LENGTH, NONE, ORDER, PLACE, STACK_SIZE, get
+
+IMPOSSIBLE = -(2**20)
+
+
+@lean
+def _is_projective(row: np.ndarray, scratch: np.ndarray) -> bool:
+    """Whether the gold tree is, by parsing it bottom up."""
+    waiting, stack, top = scratch[0], scratch[1], 0
+    for word in range(row[LENGTH] + 1):
+        waiting[word] = 0
+    for word in range(1, row[LENGTH] + 1):
+        waiting[get(row, GOLD, word)] += 1
+    for word in range(1, row[LENGTH] + 1):
+        stack[top] = word
+        while top > 0:
+            head, dependent = stack[top], stack[top - 1]
+            if get(row, GOLD, dependent) != head:
+                head, dependent = dependent, head
+            if get(row, GOLD, dependent) != head or waiting[dependent]:
+                break
+            waiting[head] -= 1
+            top -= 1
+            stack[top] = head
+        top += 1
+    return top == 1
+
+
+@hot
+def _stranded_in_hybrid(row: np.ndarray) -> int:
+    """How many stack words have their gold head on the stack, but not just below them."""
+    stranded = 0
+    for place in range(1, row[STACK_SIZE]):
+        head_place = get(row, PLACE, get(row, GOLD, get(row, ORDER, place)))
+        stranded += head_place != NONE and head_place < row[STACK_SIZE] and head_place != place - 1
+    return stranded
+
+
+@hot
+def _best_sum(these: np.ndarray, those: np.ndarray) -> int:
+    best = np.int32(IMPOSSIBLE)
+    for index in range(len(these)):
+        best = max(best, np.int32(these[index] + those[index]))
+    return best  # type: ignore[return-value]
+
+
+@compiled
+def _least_loss(row: np.ndarray, hybrid: bool) -> int:
+    """The fewest arcs that any continuation loses."""
+    size, top = kernel.pending_words(row) + 1, row[STACK_SIZE] - 1
+    if size == 1:
+        return 0
+    words, gold = np.empty(size, np.int64), np.empty(size, np.int64)
+    line_up(row, words, gold)
+    # By [head, other end]: the most gold arcs in one finished half of a subtree, and under an arc.
+    half, arc = np.zeros((size, size), np.int32), np.empty((size, size), np.int32)
+    half_by_end = np.zeros((size, size), np.int32)  # `half` transposed, so that inner loops run along rows
+    for last in range(2, size):
+        for first in range(last - 1, 0, -1):
+            between = _best_sum(half[first, first:last], half[last, first + 1 : last + 1])
+            on_hybrid_stack = hybrid and last <= top
+            arc[last, first] = IMPOSSIBLE if on_hybrid_stack else between + (gold[first] == last)
+            arc[first, last] = IMPOSSIBLE if on_hybrid_stack and last > first + 1 else between + (gold[last] == first)
+            bare = arc[last, first]
+            if not hybrid and first < top:
+                # Only a dependent whose right half spans the top gets there to take left dependents of its own.
+                spanning = _best_sum(half[first, top:last], half[last, top + 1 : last + 1])
+                arc[last, first] = spanning + (gold[first] == last)
+            leftward = max(bare, _best_sum(half_by_end[first, first:last], arc[last, first:last]))
+            rightward = _best_sum(arc[first, first + 1 : last + 1], half_by_end[last, first + 1 : last + 1])
+            half[last, first] = half_by_end[first, last] = leftward
+            half[first, last] = half_by_end[last, first] = rightward if hybrid or last >= top else IMPOSSIBLE
+    best, arcs = IMPOSSIBLE, 0
+    for word in range(1, size):
+        best = max(best, half[word, 1] + half[word, size - 1] + (gold[word] == 0))
+        arcs += gold[word] != NONE
+    return arcs - best
+
+
+@compiled
+def action_losses(table: np.ndarray, rows: np.ndarray, hybrid: bool) -> np.ndarray:
+    """For each state and action, the fewest arcs lost from here on if it comes first; inf if illegal."""
+    losses = np.full((len(rows), len(table)), np.inf, np.float32)
+    after, scratch = np.empty(rows.shape[1], np.int16), np.empty((2, rows.shape[1]), np.int64)
+    for index in range(len(rows)):
+        row = rows[index]
+        has_closed_form = hybrid and _is_projective(row, scratch)
+        for action in range(len(table)):
+            if kernel.is_legal(table, row, action):
+                kernel.copy_state(row, after)
+                lost = kernel.apply(table, after, action)
+                later = _stranded_in_hybrid(after) if has_closed_form else _least_loss(after, hybrid)
+                losses[index, action] = lost + later
+    return losses

@@ -1,0 +1,191 @@
+"""An easier game than the real one, in which a greedy player decides whether a set of arcs can be built.
+
+Whatever a system can build, its relaxed game can too. There, deleting a word never hurts, so removing a finished
+word as soon as possible is always right.
+
+- Without a swap: the system's own stack and buffer, but a move may skip fewer words than it says, and may discard
+  its dependent with no head. For attardi that changes nothing.
+- With a swap: a word reaches its head wherever the top of the stack is, unless too many words are trapped between
+  them. Swapped words never swap back, so in `left > word > right` the word is trapped for good.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parse_gym.jit import compiled, hot, lean
+from parse_gym.oracles.exact.pending import line_up
+from parse_gym.transitions.kernel import ATTACH, DEPENDENT_DEPTH, HEAD_DEPTH, KIND, NONE, STACK_SIZE, SWAP
+
+SIZE, TOP, NODES_LEFT = range(3)  # cells of `Game.counts`
+GONE = -1  # in place of a count of dependents
+
+
+class Game(NamedTuple):
+    """A system's relaxed rules, and room for one line of words."""
+
+    swaps: bool
+    attaches: np.ndarray  # by [dependent's depth, head's depth + 1]
+    deepest: int  # dependent
+    left_reach: int  # how far to the left of its dependent a head may stand
+    right_reach: int
+    counts: np.ndarray
+    words: np.ndarray
+    heads: np.ndarray
+    waiting: np.ndarray  # by position: dependents still to come
+    stack: np.ndarray
+
+
+@compiled
+def new_game(table: np.ndarray, room: int) -> Game:
+    attaches = np.zeros((3, 4), np.bool_)
+    swaps, deepest, left_reach, right_reach = False, 0, 0, 0
+    for move in table:
+        swaps |= move[KIND] == SWAP
+        if move[KIND] != ATTACH:
+            continue
+        head, dependent = move[HEAD_DEPTH], move[DEPENDENT_DEPTH]
+        deepest = max(deepest, dependent)
+        left_reach, right_reach = max(left_reach, head - dependent), max(right_reach, dependent - head)
+        upper = min(head, dependent)
+        for depth in range(min(upper, 0), upper + 1):
+            for distance in range(1, abs(head - dependent) + 1):
+                if head < dependent:
+                    attaches[depth + distance, depth + 1] = True
+                else:
+                    attaches[depth, depth + distance + 1] = True
+    line = np.zeros((4, room), np.int64)
+    counts = np.zeros(3, np.int64)
+    return Game(swaps, attaches, deepest, left_reach, right_reach, counts, line[0], line[1], line[2], line[3])
+
+
+@hot
+def spend_node(game: Game, words: int) -> None:
+    game.counts[NODES_LEFT] -= 1 + words // 32
+
+
+@hot
+def is_spent(game: Game) -> bool:
+    return game.counts[NODES_LEFT] < 0
+
+
+@hot
+def load(game: Game, row: np.ndarray) -> None:
+    game.counts[SIZE], game.counts[TOP] = line_up(row, game.words, game.heads), row[STACK_SIZE] - 1
+
+
+@hot
+def _count_dependents(game: Game, heads: np.ndarray) -> None:
+    for position in range(game.counts[SIZE]):
+        game.waiting[position] = 0
+    for position in range(1, game.counts[SIZE]):
+        if heads[position] != NONE:
+            game.waiting[heads[position]] += 1
+
+
+@hot
+def _remove(game: Game, heads: np.ndarray, position: int) -> None:
+    game.waiting[position] = GONE
+    if heads[position] != NONE:
+        game.waiting[heads[position]] -= 1
+
+
+@hot
+def _builds_on_stack(game: Game, heads: np.ndarray) -> bool:
+    stack, top, size = game.stack, game.counts[TOP], game.counts[SIZE]
+    for position in range(top + 1):
+        stack[position] = position
+    front, depth = top + 1, 0
+    while True:
+        if depth > game.deepest or depth >= top:
+            if front == size:
+                return top <= 1
+            top += 1
+            stack[top], depth = front, 0
+            front += 1
+        word = stack[top - depth]
+        head, can_go = heads[word], False
+        if game.waiting[word] == 0:
+            can_go = head == NONE or (head == front and game.attaches[depth, 0])
+            for head_depth in range(min(3, top)):
+                can_go |= game.attaches[depth, head_depth + 1] and stack[top - head_depth] == head
+        if can_go:
+            _remove(game, heads, word)
+            for place in range(top - depth, top):
+                stack[place] = stack[place + 1]
+            top, depth = top - 1, 0
+        else:
+            depth += 1
+
+
+@hot
+def _can_meet(game: Game, dependent: int, head: int) -> bool:
+    left, right, words = min(dependent, head), max(dependent, head), game.words
+    if words[left] < words[right]:
+        return True
+    trapped = 0
+    for position in range(left + 1, right):
+        trapped += game.waiting[position] != GONE and words[left] > words[position] > words[right]
+    return trapped < (game.left_reach if head < dependent else game.right_reach)
+
+
+@hot
+def _builds_by_swapping(game: Game, heads: np.ndarray) -> bool:
+    remaining, before = game.counts[SIZE] - 1, NONE
+    while 0 < remaining != before:
+        before = remaining
+        for start in range(1, game.counts[SIZE]):
+            word = start
+            while word > 0 and game.waiting[word] == 0 and (heads[word] == NONE or _can_meet(game, word, heads[word])):
+                _remove(game, heads, word)
+                remaining -= 1
+                word = heads[word]
+    return remaining == 0
+
+
+@lean
+def builds(game: Game, heads: np.ndarray) -> bool:
+    """Whether all the arcs in `heads`, which are some of the loaded line's, can be built."""
+    spend_node(game, game.counts[SIZE])
+    _count_dependents(game, heads)
+    return _builds_by_swapping(game, heads) if game.swaps else _builds_on_stack(game, heads)
+
+
+@hot
+def _fold_buffer(game: Game) -> None:
+    """Remove the finished buffer words that stand next to their head: they come and go in two moves."""
+    heads, stack, top = game.heads, game.stack, 0
+    stack[0] = game.counts[TOP]
+    for position in range(game.counts[TOP] + 1, game.counts[SIZE]):
+        top += 1
+        stack[top] = position
+        while top > 0:
+            left, right = stack[top - 1], stack[top]
+            if game.waiting[right] == 0 and (heads[right] == NONE or heads[right] == left != 0):
+                _remove(game, heads, right)
+            elif top > 1 and game.waiting[left] == 0 and heads[left] == right and game.right_reach:
+                _remove(game, heads, left)
+                stack[top - 1] = right
+            else:
+                break
+            top -= 1
+
+
+@lean
+def shrink(game: Game) -> None:
+    """Drop the words of the loaded line that can be in no arc's way."""
+    _count_dependents(game, game.heads)
+    if game.swaps:
+        _builds_by_swapping(game, game.heads)
+    else:
+        _fold_buffer(game)
+    moved_to, size = game.stack, 0
+    for position in range(game.counts[SIZE]):
+        if game.waiting[position] != GONE:
+            moved_to[position] = size
+            game.words[size], game.heads[size] = game.words[position], game.heads[position]
+            size += 1
+    for position in range(size):
+        if game.heads[position] != NONE:
+            game.heads[position] = moved_to[game.heads[position]]
+    game.counts[SIZE] = size

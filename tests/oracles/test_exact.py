@@ -1,0 +1,127 @@
+import pickle
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from parse_gym import ParseGymError, State, StateBatch, System, generate_trees, load_oracle
+from parse_gym.oracles.derivable import derivability, derivable
+from parse_gym.oracles.exact import BudgetExceededError, ExactOracle, search
+from parse_gym.transitions.state import rows_of
+from parse_gym.transitions.system import RIGHT, SHIFT, SWAP, SYSTEMS
+from tests import reference
+from tests.reference import Configuration
+
+
+def exhaustive_losses(system, gold):
+    """A function from stack and buffer to each action's least loss, which tries every play."""
+
+    @cache
+    def losses(stack, buffer):
+        now = Configuration(tuple(gold), stack, buffer)
+        return [now.arcs_lost(move) + least(now.apply(move)) if now.is_legal(move) else np.inf for move in system.moves]
+
+    def least(configuration):
+        return 0 if configuration.done else min(losses(configuration.stack, configuration.buffer))
+
+    return losses
+
+
+def blunder_through(system, gold, rng):
+    """The states of one random play. It likes to shift and swap, since deep, shuffled stacks are the hard case."""
+    weights = np.array([1 if move.kind == "attach" else rng.choice([2, 8]) for move in system.moves])
+    states = [State.initial(system, gold)]
+    while not states[-1].done:
+        odds = weights * states[-1].action_mask
+        states.append(states[-1].apply(rng.choice(len(odds), p=odds / odds.sum())))
+    return states[:-1]
+
+
+def check_against_exhaustive_search(system, gold, seed):
+    rng, losses = np.random.default_rng(seed), exhaustive_losses(system, gold)
+    states = [state for _ in range(4) for state in blunder_through(system, gold, rng)]
+    expected = np.array([losses(state.stack, state.buffer) for state in states])
+    costs = ExactOracle(system, budget=10**8).costs(State.batch(states))
+    assert costs.dtype == np.float32
+    np.testing.assert_array_equal(costs, expected - expected.min(axis=1, keepdims=True))
+
+
+def longest_for(system):
+    return 6 if SWAP in system.moves else 8
+
+
+@pytest.mark.parametrize("name", SYSTEMS)
+@settings(max_examples=40)
+@given(data=st.data(), seed=st.integers(0, 99))
+def test_costs_equal_exhaustive_search(name, data, seed):
+    check_against_exhaustive_search(SYSTEMS[name], data.draw(reference.trees(longest_for(SYSTEMS[name]))), seed)
+
+
+@settings(max_examples=120)
+@given(system=reference.invented_systems(), data=st.data(), seed=st.integers(0, 99))
+def test_costs_equal_exhaustive_search_in_invented_systems(system, data, seed):
+    check_against_exhaustive_search(system, data.draw(reference.trees(longest_for(system))), seed)
+
+
+@pytest.mark.parametrize("name", ["standard", "hybrid"])
+def test_projective_trees_in_any_order_of_moves(name):
+    system = System("mine", SYSTEMS[name].moves[::-1])
+    for seed, gold in enumerate(generate_trees(25, median_length=8, max_length=9, displacement_rates=(0,))):
+        check_against_exhaustive_search(system, gold.tolist(), seed)
+
+
+@pytest.mark.parametrize("name", ["standard", "hybrid"])
+def test_chart_and_search_agree_on_longer_sentences(name):
+    system, rng = SYSTEMS[name], np.random.default_rng(0)
+    trees = generate_trees(30, median_length=16, max_length=20)
+    states = State.batch([state for gold in trees for state in blunder_through(system, gold, rng)])
+    losses = search.action_losses(system.table, rows_of(states, system), 10**8, False)
+    costs = ExactOracle(system, budget=1).costs(states)  # the chart needs no budget
+    np.testing.assert_array_equal(costs, losses - losses.min(axis=1, keepdims=True))
+
+
+def test_a_spent_budget_raises_or_gives_nan_and_never_a_guess():
+    system, rng = SYSTEMS["swap"], np.random.default_rng(0)
+    trees = generate_trees(10, median_length=9, max_length=10)
+    states = State.batch([state for gold in trees for state in blunder_through(system, gold, rng)])
+    truth = ExactOracle(system, budget=10**8).costs(states)
+    for budget in 30, 100, 300:
+        costs = ExactOracle(system, budget=budget).try_costs(states)
+        solved = ~np.isnan(costs).all(axis=1)
+        assert 0 < solved.mean() < 1
+        np.testing.assert_array_equal(costs[solved], truth[solved])
+        np.testing.assert_array_equal(ExactOracle(system, budget=budget).try_costs(states[::-1]), costs[::-1])
+    with pytest.raises(BudgetExceededError, match="gave up after 30 nodes"):
+        ExactOracle(system, budget=30).costs(states)
+    with pytest.raises(ParseGymError, match="positive"):
+        ExactOracle(system, budget=0)
+
+
+@pytest.mark.parametrize("name", SYSTEMS)
+def test_single_and_finished_states(name):
+    oracle = pickle.loads(pickle.dumps(load_oracle("exact", system=name)))
+    state = State.initial(name, [0])
+    assert oracle.try_costs(state).tolist() == [0] + [np.inf] * (len(oracle.system.moves) - 1)
+    assert np.isposinf(oracle.costs(state.apply("shift").apply("right"))).all()
+    assert oracle.costs(StateBatch.initial(name, [[0]])[:0]).shape == (0, len(oracle.system.moves))
+
+
+@settings(max_examples=150)
+@given(system=reference.systems, data=st.data())
+def test_derivable_trees_are_those_with_a_lossless_play(system, data):
+    trees = data.draw(st.lists(reference.trees(longest_for(system) - 1), min_size=1, max_size=3))
+    starts = [Configuration.initial(gold) for gold in trees]
+    expected = [min(exhaustive_losses(system, start.gold)(start.stack, start.buffer)) == 0 for start in starts]
+    assert derivable(system, trees).tolist() == expected
+    assert not derivability(system, trees).undecided.any()
+
+
+def test_a_tree_that_plain_play_misses_is_found_or_left_undecided():
+    # Without left, a word gets a head on its right only by being swapped past it.
+    system = System("rightward", [SHIFT, RIGHT, SWAP])
+    found, undecided = derivability(system, [[2, 0]])
+    assert (found.tolist(), undecided.tolist()) == ([True], [False])
+    found, undecided = derivability(system, [[2, 0]], budget=1)
+    assert (found.tolist(), undecided.tolist()) == ([False], [True])
