@@ -1,0 +1,161 @@
+"""`parse-gym parser train` and `parse-gym parser parse`."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from parse_gym import treebank
+from parse_gym.cli import options
+from parse_gym.cli.console import console, progress_bar
+from parse_gym.errors import ParseGymError
+from parse_gym.treebank import InvalidSentence, Sentence, Treebank
+from parse_gym_parser.report import TrainingReport
+
+
+class Size(StrEnum):
+    small = "small"
+    base = "base"
+
+
+SizeOption = Annotated[Size, typer.Option(help="The more accurate network, or the faster one.")]
+
+
+def train(
+    train: Annotated[str, typer.Argument(help="Gold trees: a CoNLL-U file, a treebank's folder or a UD name.")],
+    out: Annotated[str, typer.Option(metavar="DIR", help="The folder for the parser.")],
+    dev: Annotated[
+        str | None, typer.Option(help="Trees to choose the model by. By default the treebank's, or a tenth of TRAIN.")
+    ] = None,
+    system: options.SystemOption = "swap",
+    oracle: Annotated[str, typer.Option(help="learned, static, static-eager, exact or an oracle file.")] = "learned",
+    recipe: options.RecipeOption = options.Recipe.tuned,
+    size: SizeOption = Size.base,
+    seed: options.SeedOption = 0,
+    minutes: options.MinutesOption = None,
+    all_trees: Annotated[
+        bool, typer.Option("--all-trees", help="Under the paper recipe, keep trees that the system cannot derive.")
+    ] = False,
+    resume: options.ResumeOption = False,
+    overwrite: options.OverwriteOption = False,
+    skip_invalid: options.SkipInvalidOption = False,
+    threads: options.ThreadsOption = 1,
+    device: options.DeviceOption = "cpu",
+    tensorboard: options.TensorboardOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Train a parser, taught by an oracle. The best model so far is always in --out."""
+    from parse_gym.oracles.loading import load_oracle
+
+    if train == dev == "-":
+        raise ParseGymError("only one of TRAIN and --dev can be standard input")
+    skipped = _Skipped(skip_invalid)
+    train_trees = Treebank.load(train, on_invalid=skipped)
+    dev_files = _dev_files(dev or train) if dev is None or _names_a_treebank(dev) else [dev]
+    if dev is not None and not dev_files:
+        raise ParseGymError(f"{dev} has no dev file")
+    dev_trees = Treebank.load(dev_files, on_invalid=skipped) if dev_files else None
+    skipped.summarize()
+    teacher = load_oracle(oracle, system)
+
+    from parse_gym_parser.training import train_parser
+
+    with progress_bar("parser") as progress:
+        _, report = train_parser(
+            train_trees,
+            dev_trees,
+            oracle=teacher,
+            out=out,
+            recipe=recipe,
+            size=size,
+            seed=seed,
+            minutes=minutes,
+            all_trees=all_trees,
+            resume=resume,
+            overwrite=overwrite,
+            threads=threads,
+            device=device,
+            tensorboard=tensorboard,
+            progress=progress,
+        )
+    console.print(f"{summary(report)}\nThe parser is in {out}")
+    print(json.dumps(asdict(report)) if as_json else f"dev UAS {report.dev_uas:.2f}\ndev LAS {report.dev_las:.2f}")
+
+
+def parse(
+    model: Annotated[str, typer.Argument(help="A parser's folder.")],
+    source: Annotated[str, typer.Argument(metavar="[INPUT]", help="CoNLL-U, plain or gzipped.")] = "-",
+    output: Annotated[str, typer.Option("--output", "-o", help="Where to write CoNLL-U; .gz compresses.")] = "-",
+    tokens: Annotated[
+        bool, typer.Option("--tokens", help="INPUT has one sentence a line, with spaces between its words.")
+    ] = False,
+    udpipe: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="INPUT is raw text; this UDPipe 1 model splits and tags it.")
+    ] = None,
+    confidence: Annotated[
+        bool, typer.Option("--confidence", help="Add each arc's probability to MISC, as ArcConfidence.")
+    ] = False,
+    skip_invalid: options.SkipInvalidOption = False,
+    threads: options.ThreadsOption = 1,
+    device: options.DeviceOption = "cpu",
+) -> None:
+    """Fill in HEAD and DEPREL, and change nothing else. Reads standard input and writes standard output by default."""
+    from parse_gym_parser.parser import Parser
+    from parse_gym_parser.raw_text import scan_raw_text
+
+    if tokens and udpipe is not None:
+        raise ParseGymError("--tokens and --udpipe are two kinds of input; give one")
+    parser, skipped = Parser.load(model, threads=threads, device=device), _Skipped(skip_invalid)
+    if udpipe is not None:
+        items = scan_raw_text(source, udpipe)
+    else:
+        items = treebank.scan_token_lines(source) if tokens else treebank.scan_sentences(source)
+    treebank.write_sentences(parser.stream(skipped.watch(items)), output, confidences=confidence)
+    skipped.summarize()
+
+
+def summary(report: TrainingReport) -> str:
+    """What was trained on, and for how long."""
+    lines = [f"Trained on {report.trees:,} trees for {report.steps:,} steps, in {report.cpu_minutes:.1f} CPU minutes."]
+    counts = {
+        "Held out as the dev set": report.trees_held_out,
+        "Skipped, as the system cannot derive them": report.trees_skipped,
+        "Made derivable by lifting crossing arcs": report.trees_lifted,
+    }
+    return "\n".join(lines + [f"{what}: {count:,} trees." for what, count in counts.items() if count])
+
+
+def _names_a_treebank(source: str) -> bool:
+    from pathlib import Path
+
+    return source != "-" and (Path(source).is_dir() or not Path(source).exists())
+
+
+def _dev_files(source: str) -> list[str]:
+    return [str(path) for path in treebank.find_splits(source).dev] if _names_a_treebank(source) else []
+
+
+class _Skipped:
+    """Names and counts invalid sentences, or raises at the first."""
+
+    def __init__(self, allowed: bool) -> None:
+        self.allowed, self.count = allowed, 0
+
+    def __call__(self, invalid: InvalidSentence) -> None:
+        if not self.allowed:
+            raise invalid.error
+        self.count += 1
+        console.print(f"skipped {invalid.error}")
+
+    def watch(self, items: Iterable[Sentence | InvalidSentence]) -> Iterator[Sentence | InvalidSentence]:
+        for item in items:
+            if isinstance(item, InvalidSentence):
+                self(item)
+            yield item
+
+    def summarize(self) -> None:
+        if self.count:
+            console.print(f"Skipped {self.count:,} invalid sentence{'s' * (self.count > 1)}.")

@@ -1,0 +1,53 @@
+"""The probability that an arc is right, head and label: a logistic regression on how close the decisions were."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from parse_gym.treebank import Sentence
+from parse_gym_parser.decoding import LEADS
+
+SIGNALS = 2 * (LEADS + 1) + 5
+RIDGE = 1.0
+NEWTON_STEPS = 12
+LONGEST_LEAD = 15.0
+
+
+def arc_signals(leads: np.ndarray, label_leads: np.ndarray, heads: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """What the regression reads, one row a word."""
+    lengths = np.diff(offsets)
+    first = np.repeat(offsets[:-1], lengths)
+    own, is_root = np.arange(len(heads)), heads == 0
+    head = np.where(is_root, own, first + heads - 1)
+    all_leads = np.minimum(np.column_stack([leads, np.where(is_root, LONGEST_LEAD, label_leads)]), LONGEST_LEAD)
+    closest = np.minimum(leads.min(axis=1), LONGEST_LEAD)
+    sentence_doubt = np.repeat(np.add.reduceat(np.exp(-closest), offsets[:-1]) / lengths, lengths)
+    context = [np.log1p(closest[head]), np.log1p(abs(head - own)), sentence_doubt, is_root, np.ones(len(heads))]
+    return np.column_stack([all_leads / LONGEST_LEAD, np.log1p(all_leads), *context])
+
+
+def confidences(signals: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * (signals @ coefficients))
+
+
+def calibrate(signals: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Fit the coefficients by Newton's method. The ridge keeps them finite when every arc is right."""
+    coefficients = np.zeros(SIGNALS)
+    for _ in range(NEWTON_STEPS):
+        predicted = confidences(signals, coefficients)
+        curvature = (signals.T * (predicted * (1 - predicted))) @ signals + RIDGE * np.eye(SIGNALS)
+        coefficients += np.linalg.solve(curvature, signals.T @ (right - predicted) - RIDGE * coefficients)
+    return coefficients
+
+
+def right_arcs(gold: Iterable[Sentence], parsed: Iterable[Sentence]) -> np.ndarray:
+    """For each word, whether LAS counts it as right."""
+    return np.array(
+        [
+            head == gold_head and label.partition(":")[0] == gold_label.partition(":")[0]
+            for expected, found in zip(gold, parsed, strict=True)
+            for gold_head, gold_label, head, label in zip(
+                expected.heads, expected.deprels, found.heads, found.deprels, strict=True
+            )
+        ]
+    )

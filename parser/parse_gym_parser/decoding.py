@@ -1,0 +1,78 @@
+"""Greedy decoding, in one compiled loop over the kernel."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parse_gym.jit import compiled
+from parse_gym.transitions import kernel
+from parse_gym_parser import scoring
+
+SWAPS_PER_WORD = 8
+MOST_STEPS_PER_WORD = 2 + 2 * SWAPS_PER_WORD  # each swap is undone by a shift
+CERTAIN = 30.0  # the lead of a move that has no rival
+
+# A move's lead is its score minus its best rival's. Each word keeps that of the move that attached it, and the
+# smallest lead of the moves made while it was in each slot.
+ATTACHING, AS_S0, AS_S1, AS_B0 = range(4)
+LEADS = 4
+
+
+class Decoded(NamedTuple):
+    """By word: its head, the state's features and the action that attached it, and its leads. Then all actions."""
+
+    heads: np.ndarray
+    features: np.ndarray
+    attached_by: np.ndarray
+    leads: np.ndarray
+    actions: np.ndarray
+    action_offsets: np.ndarray
+
+
+def decode(scorer: scoring.Scorer, offsets: np.ndarray) -> Decoded:
+    return Decoded(*_decode(scorer, offsets, kernel.new_rows(1, int(np.diff(offsets).max()))[0]))
+
+
+@compiled
+def _decode(scorer: scoring.Scorer, offsets: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, ...]:
+    words, moves = offsets[-1], scorer.moves
+    heads, attached_by = np.full(words, kernel.NONE), np.empty(words, np.int64)
+    features = np.empty(len(scorer.slots) + scorer.facts, np.int64)
+    features_by_word = np.empty((words, len(features)), np.int64)
+    leads, all_children = np.full((words, LEADS), CERTAIN, np.float32), np.zeros((words, 4), np.int64)
+    actions, action_offsets = np.empty(words * MOST_STEPS_PER_WORD, np.int8), np.zeros_like(offsets)
+    hidden, scores = np.empty((2, len(scorer.bias)), np.float32), np.empty(len(moves), np.float32)
+    steps = 0
+    for sentence in range(len(offsets) - 1):
+        first, end = offsets[sentence], offsets[sentence + 1]
+        children, swaps_left = all_children[first:end], SWAPS_PER_WORD * (end - first)
+        kernel.start(row, heads[first:end])
+        while not kernel.is_done(row):
+            scoring.describe(scorer, row, first, children, features)
+            scoring.score_actions(scorer, features, hidden, scores)
+            best, lead = kernel.NONE, CERTAIN
+            for action in range(len(moves)):
+                if not scoring.is_allowed(moves, row, action, swaps_left):
+                    continue
+                if best == kernel.NONE:
+                    best = action
+                elif scores[action] > scores[best]:
+                    best, lead = action, min(CERTAIN, scores[action] - scores[best])
+                else:
+                    lead = min(lead, scores[best] - scores[action])
+            for depth, kind in ((0, AS_S0), (1, AS_S1), (-1, AS_B0)):
+                if kernel.buffer_size(row) > 0 if depth < 0 else depth < row[kernel.STACK_SIZE] - 1:
+                    index = first + kernel.word_at(row, depth) - 1
+                    leads[index, kind] = min(leads[index, kind], lead)
+            swaps_left -= moves[best, kernel.KIND] == kernel.SWAP
+            actions[steps] = best
+            steps += 1
+            word = scoring.take(moves, row, best, children)
+            if word != scoring.NO_WORD:
+                index = first + word - 1
+                heads[index], attached_by[index] = kernel.get(row, kernel.HEAD, word), best
+                leads[index, ATTACHING] = lead
+                for feature in range(len(features)):
+                    features_by_word[index, feature] = features[feature]
+        action_offsets[sentence + 1] = steps
+    return heads, features_by_word, attached_by, leads, actions[:steps], action_offsets

@@ -1,0 +1,124 @@
+"""Training sentences: which are used, and how they are cut into batches."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import cast
+
+import numpy as np
+
+from parse_gym.oracles.derivable import derivable
+from parse_gym.transitions.system import System
+from parse_gym.treebank import Sentence
+from parse_gym_parser.recipes import Recipe
+from parse_gym_parser.vocabulary import NO_LABEL, NOTHING, Vocabulary
+
+HELD_OUT_SHARE = 0.1
+MOST_HELD_OUT = 1_000
+LENGTH_JITTER = 0.15  # batches hold sentences of about one length, but other ones each epoch
+
+
+def hold_out(sentences: Sequence[Sentence]) -> tuple[list[Sentence], list[Sentence]]:
+    """Training and dev sentences, the same for every seed. A single sentence has to serve as both."""
+    count = min(MOST_HELD_OUT, max(1, round(HELD_OUT_SHARE * len(sentences))))
+    held = set(np.random.default_rng(0).permutation(len(sentences))[:count].tolist())
+    dev = [sentences[index] for index in sorted(held)]
+    return [one for index, one in enumerate(sentences) if index not in held] or dev, dev
+
+
+def heads_of(sentences: Sequence[Sentence]) -> list[list[int]]:
+    return [cast("list[int]", sentence.heads) for sentence in sentences]
+
+
+def lift_until_derivable(system: System, trees: Sequence[list[int]]) -> list[list[int]]:
+    """Lift the shortest crossing arc to its grandparent until the system derives the tree (Nivre and Nilsson 2005)."""
+    lifted, pending = list(trees), np.arange(len(trees))
+    while len(pending) and len(pending := pending[~derivable(system, [lifted[index] for index in pending])]):
+        before = [lifted[index] for index in pending]
+        for index in pending:
+            lifted[index] = _lift_one_arc(lifted[index])
+        pending = pending[[lifted[index] != old for index, old in zip(pending, before, strict=True)]]
+    return lifted
+
+
+def _lift_one_arc(heads: list[int]) -> list[int]:
+    def is_below(word: int, ancestor: int) -> bool:
+        while word and word != ancestor:
+            word = heads[word - 1]
+        return word == ancestor
+
+    for word, head in sorted(enumerate(heads, 1), key=lambda arc: abs(arc[0] - arc[1])):
+        if not all(is_below(between, head) for between in range(min(word, head) + 1, max(word, head))):
+            return [*heads[: word - 1], heads[head - 1], *heads[word:]]
+    return heads
+
+
+def fingerprint(sentences: Sequence[Sentence]) -> str:
+    digest = hashlib.sha256()
+    for one in sentences:
+        digest.update(repr((one.forms, one.upos, one.feats, one.heads, one.deprels)).encode())
+    return digest.hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Words end to end. `rows` are their embedding rows, some of them hidden, and `tags` has those of all tags."""
+
+    offsets: np.ndarray
+    rows: dict[str, np.ndarray]
+    tags: dict[str, np.ndarray]
+    heads: np.ndarray
+    labels: np.ndarray
+
+
+class Examples:
+    """The training set as arrays. The batch of a step depends on nothing but the seed and the step."""
+
+    def __init__(
+        self, sentences: Sequence[Sentence], trees: list[list[int]], vocabulary: Vocabulary, recipe: Recipe, seed: int
+    ) -> None:
+        self._words, self._recipe, self._seed = vocabulary.encode(sentences), recipe, seed
+        self._heads, self._lengths = np.concatenate(trees), np.diff(self._words.offsets)
+        self._labels = np.where(self._heads == 0, NO_LABEL, vocabulary.label_numbers(sentences))
+        self._form_counts = np.bincount(self._words.rows["form"][self._words.types["form"], 0])
+        self.words = len(self._heads)
+        if recipe.batch_sentences:
+            self.steps_per_epoch = -(-len(sentences) // recipe.batch_sentences)
+        else:
+            self.steps_per_epoch = min(len(sentences), -(-self.words // recipe.words_per_batch(self.words)))
+        self._epoch = lru_cache(1)(self._cut_epoch)
+
+    def batch(self, step: int, rng: np.random.Generator) -> Batch:
+        epoch, number = divmod(step, self.steps_per_epoch)
+        batches = self._epoch(epoch)
+        chosen = batches[number % len(batches)]
+        lengths = self._lengths[chosen]
+        offsets = np.concatenate([[0], np.cumsum(lengths)])
+        words = np.arange(offsets[-1]) + np.repeat(self._words.offsets[chosen] - offsets[:-1], lengths)
+        rows = {name: self._words.rows[name][types[words]] for name, types in self._words.types.items()}
+        tags = {name: rows[name].copy() for name in ("upos", "feats")}
+        self._hide(rows, lengths, rng)
+        return Batch(offsets, rows, tags, self._heads[words], self._labels[words])
+
+    def _hide(self, rows: dict[str, np.ndarray], lengths: np.ndarray, rng: np.random.Generator) -> None:
+        """Make the input look as it will in use: with unknown words, and at times without FEATS or any tags."""
+        recipe, forms = self._recipe, rows["form"][:, 0]
+        forms[rng.random(len(forms)) * (recipe.rare_forms + self._form_counts[forms]) < recipe.rare_forms] = NOTHING
+        draws = np.repeat(rng.random(len(lengths)), lengths)
+        rows["upos"][draws < recipe.untagged] = NOTHING
+        rows["feats"][draws < recipe.untagged * 4 / 3] = NOTHING
+        rows["form"][(rng.random(len(forms)) < 2 * recipe.channel_dropout) & (draws >= recipe.untagged)] = NOTHING
+        for name in "upos", "feats":
+            rows[name][rng.random(len(forms)) < recipe.channel_dropout / 2] = NOTHING
+
+    def _cut_epoch(self, epoch: int) -> list[np.ndarray]:
+        rng = np.random.default_rng([self._seed, epoch, 1])
+        order = np.argsort(np.log(self._lengths) + rng.uniform(-LENGTH_JITTER, LENGTH_JITTER, len(self._lengths)))
+        if size := self._recipe.batch_sentences:
+            cuts = np.arange(size, len(order), size)
+        else:
+            shares = np.arange(1, self.steps_per_epoch) * self.words / self.steps_per_epoch
+            cuts = np.searchsorted(np.cumsum(self._lengths[order]), shares)
+        batches = [batch for batch in np.split(order, cuts) if len(batch)]
+        return [batches[index] for index in rng.permutation(len(batches))]

@@ -1,0 +1,152 @@
+"""One training step: encode, roll out with the oracle, take the loss, update."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from parse_gym.oracles.base import Oracle
+from parse_gym_parser import losses, scoring
+from parse_gym_parser.examples import Batch
+from parse_gym_parser.model import Blueprint
+from parse_gym_parser.network import Dropout, Network
+from parse_gym_parser.recipes import Recipe
+from parse_gym_parser.rollout import Policy, Rollout, roll_out
+from parse_gym_parser.vocabulary import NO_LABEL, NOTHING
+
+WARM_UP = 0.03  # of the run
+GRADIENT_NORM = 1.0
+MOMENTS = ("exp_avg", "exp_avg_sq", "step")
+
+
+class Learner:
+    """A network with its optimizer and the running average of its weights."""
+
+    def __init__(self, blueprint: Blueprint, recipe: Recipe, oracle: Oracle, seed: int, device: torch.device) -> None:
+        self.recipe, self.oracle, self._paper = recipe, oracle, recipe.architecture.paper
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            self.network = Network(blueprint).to(device)
+        self._parameters = dict(self.network.named_parameters())
+        self._averages = {name: weight.detach().clone() for name, weight in self._parameters.items()}
+        self._optimizer = torch.optim.AdamW(
+            self._parameters.values(),
+            betas=(0.9, 0.999 if self._paper else 0.95),
+            weight_decay=recipe.weight_decay,
+            fused=device.type in ("cpu", "cuda"),
+        )
+
+    def learn(
+        self, batch: Batch, step: int, progress: float, may_explore: bool, rng: np.random.Generator
+    ) -> tuple[float, float]:
+        """Take one step, `progress` of the way through the run. Returns the loss a word and the oracle's seconds."""
+        recipe, network = self.recipe, self.network
+        layers = network.encode(batch.rows, batch.offsets, self._dropout(recipe.dropout, rng))
+        table = network.table(layers[-1])
+        scorer = network.blueprint.scorer(network.weights(), table.detach().cpu().numpy())
+        exploration = recipe.exploration if may_explore and self.oracle.dynamic else 0.0
+        policy = Policy(exploration, recipe.temperature, recipe.tolerance)
+        rollout = roll_out(self.oracle, scorer, batch.heads, batch.offsets, policy, rng)
+        if self._paper:
+            loss = self._paper_loss(batch, table, rollout)
+        else:
+            loss = self._tuned_loss(batch, table, rollout, self._dropout(recipe.hidden_dropout, rng))
+            if recipe.tagger:
+                loss = loss + recipe.tagger * self._tag_loss(batch, layers[0])
+            if recipe.graph:
+                loss = loss + recipe.graph * self._graph_loss(batch, layers[-1])
+        loss = loss / len(batch.heads)
+        self._optimizer.zero_grad()
+        loss.backward()
+        self._update(step, progress)
+        return loss.item(), rollout.oracle_seconds
+
+    def averaged_weights(self) -> dict[str, np.ndarray]:
+        """Rounded as in a parser file, so that dev scores are those of the saved model."""
+        return {name: weight.half().float().cpu().numpy() for name, weight in self._averages.items()}
+
+    def state(self) -> dict[str, np.ndarray]:
+        """All that a resumed run needs."""
+        tensors = {}
+        for name, weight in self._parameters.items():
+            tensors |= {f"weight/{name}": weight, f"average/{name}": self._averages[name]}
+            tensors |= {f"{key}/{name}": value for key, value in self._optimizer.state.get(weight, {}).items()}
+        return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
+
+    @torch.no_grad()
+    def restore(self, state: dict[str, np.ndarray]) -> None:
+        for name, weight in self._parameters.items():
+            weight.copy_(torch.from_numpy(state[f"weight/{name}"]).view_as(weight))
+            self._averages[name].copy_(torch.from_numpy(state[f"average/{name}"]).view_as(weight))
+            if f"step/{name}" in state:
+                moments = {key: self.network.tensor(state[f"{key}/{name}"]).clone() for key in MOMENTS}
+                self._optimizer.state[weight] = {
+                    key: value.view(() if key == "step" else weight.shape) for key, value in moments.items()
+                }
+
+    def _paper_loss(self, batch: Batch, table: Tensor, rollout: Rollout) -> Tensor:
+        network = self.network
+        hidden = network.state_layer(table, rollout.features)
+        action_loss = losses.multi_margin_loss(network.actions(hidden), network.tensor(rollout.margins))
+        right = np.flatnonzero(rollout.attached_words != scoring.NO_WORD)
+        inputs = network.with_actions(hidden.index_select(0, network.tensor(right)), rollout.actions[right])
+        return action_loss + self._label_loss(inputs, batch.labels[rollout.attached_words[right]])
+
+    def _tuned_loss(self, batch: Batch, table: Tensor, rollout: Rollout, drop: Dropout) -> Tensor:
+        network, recipe = self.network, self.recipe
+        scores = network.actions(drop(network.state_layer(table, rollout.features)))
+        margins = network.tensor(rollout.margins)
+        if recipe.loss == "margin":
+            action_loss = losses.softmax_margin_loss(scores, margins, recipe.margin_scale, recipe.tolerance)
+        else:
+            action_loss = losses.other_loss(recipe.loss, scores, margins, recipe.margin_scale, recipe.tolerance)
+        arcs = scoring.describe_arcs(batch.heads, batch.offsets, network.blueprint.rows_per_word)
+        return action_loss + self._label_loss(drop(network.arc_layer(table, arcs)), batch.labels)
+
+    def _label_loss(self, inputs: Tensor, labels: np.ndarray) -> Tensor:
+        scores = self.network.labels(inputs)
+        return functional.cross_entropy(scores, self.network.tensor(labels), ignore_index=NO_LABEL, reduction="sum")
+
+    def _tag_loss(self, batch: Batch, vectors: Tensor) -> Tensor:
+        """Guessing the hidden tags teaches the first layer to do without them."""
+        network = self.network
+        hidden = np.flatnonzero(batch.rows["upos"][:, 0] != batch.tags["upos"][:, 0])
+        scores = network.tagger(vectors.index_select(0, network.tensor(hidden)))
+        tags = len(network.embeddings["upos"])
+        features = torch.zeros_like(scores[:, tags:]).scatter_(1, network.tensor(batch.tags["feats"][hidden]), 1.0)
+        upos = functional.cross_entropy(
+            scores[:, :tags], network.tensor(batch.tags["upos"][hidden, 0]), reduction="sum"
+        )
+        return upos + functional.binary_cross_entropy_with_logits(
+            scores[:, tags + 1 :], features[:, 1:], reduction="sum"
+        )
+
+    def _graph_loss(self, batch, vectors):
+        network = self.network
+        lengths = np.diff(batch.offsets)
+        sentence = np.repeat(np.arange(len(lengths)), lengths)
+        dependents, heads = network.graph(vectors).chunk(2, dim=1)
+        scores = (dependents @ heads.T / 4).masked_fill(network.tensor(sentence[:, None] != sentence), -1e4)
+        target = np.where(batch.heads == 0, np.arange(len(sentence)), batch.offsets[sentence] + batch.heads - 1)
+        return functional.cross_entropy(scores, network.tensor(target), reduction="sum")
+
+    @torch.no_grad()
+    def _update(self, step: int, progress: float) -> None:
+        recipe, weights = self.recipe, list(self._parameters.values())
+        rate = recipe.learning_rate
+        if not self._paper:
+            rate *= min(0.1 + progress / WARM_UP, 1.0, 2.0 * (1.05 - progress))
+            torch.nn.utils.clip_grad_norm_(weights, GRADIENT_NORM, foreach=True)
+        self._optimizer.param_groups[0]["lr"] = rate
+        self._optimizer.step()
+        for average, weight in zip(self._averages.values(), weights, strict=True):
+            average.lerp_(weight, 1 / (1 + recipe.averaging * step))
+
+    def _dropout(self, rate: float, rng: np.random.Generator) -> Dropout:
+        """Masks come from NumPy, which draws them several times faster than torch, and from the step's own seed."""
+
+        def drop(values: Tensor) -> Tensor:
+            kept = rng.random(tuple(values.shape), np.float32) >= rate
+            return values * self.network.tensor(kept * np.float32(1 / (1 - rate)))
+
+        return drop

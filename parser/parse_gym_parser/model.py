@@ -1,0 +1,92 @@
+"""A trained parser as plain data, and its file."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from parse_gym.errors import FileError
+from parse_gym.files import StrPath
+from parse_gym.model_files import ModelFormat
+from parse_gym.transitions.system import System
+from parse_gym_parser import scoring
+from parse_gym_parser.recipes import Architecture
+from parse_gym_parser.vocabulary import Vocabulary
+
+PARSER_FORMAT = ModelFormat("parser", version=1)
+PARSER_FILE = "parser.safetensors"
+CHARACTER_DIMENSION = 32
+FILTER_WIDTHS = (3, 5, 7, 9)
+FILTERS = 32  # of each width
+DIRECTIONS = ("ahead", "back")
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All that fixes the names and shapes of a parser's weights."""
+
+    system: System
+    architecture: Architecture
+    vocabulary: Vocabulary
+
+    @property
+    def input_widths(self) -> dict[str, int]:
+        """The parts of a word's vector, in order."""
+        shape = self.architecture
+        characters = {"characters": FILTERS * len(FILTER_WIDTHS)} if shape.paper else {}
+        return {"form": shape.form, **characters, "upos": shape.upos, "feats": shape.feats}
+
+    @property
+    def rows_per_word(self) -> int:
+        return len(self.architecture.slots) + (0 if self.architecture.paper else scoring.ARC_SLOTS)
+
+    def scorer(self, weights: dict[str, np.ndarray], table: np.ndarray) -> scoring.Scorer:
+        paper = self.architecture.paper
+        return scoring.Scorer(
+            self.system.table,
+            table,
+            self.rows_per_word,
+            0 if paper else scoring.STATE_FACTS,
+            weights["state_bias"],
+            weights["deep.weight"] if paper else np.empty((0, 0), np.float32),
+            weights["deep.bias"] if paper else np.empty(0, np.float32),
+            weights["actions.weight"],
+            weights["actions.bias"],
+            np.array(self.architecture.slots),
+        )
+
+
+@dataclass(frozen=True)
+class Model:
+    """Weights under torch's names, the coefficients of the confidence model, and how the parser was trained."""
+
+    blueprint: Blueprint
+    weights: dict[str, np.ndarray]
+    calibration: np.ndarray
+    training: dict[str, Any] = field(default_factory=dict)
+
+    def save(self, folder: StrPath) -> None:
+        blueprint = self.blueprint
+        description = {
+            "system": blueprint.system.to_dict(),
+            "architecture": asdict(blueprint.architecture),
+            "keys": blueprint.vocabulary.keys,
+            "labels": blueprint.vocabulary.labels,
+            "calibration": self.calibration.tolist(),
+            "training": self.training,
+        }
+        halves = {name: weight.astype(np.float16) for name, weight in self.weights.items()}
+        PARSER_FORMAT.write(Path(folder, PARSER_FILE), halves, description)
+
+    @classmethod
+    def load(cls, path: StrPath) -> "Model":
+        """From a parser's folder, or from the file in it."""
+        if not Path(path).exists():
+            raise FileError(path, "no such parser; parse-gym parser train makes one")
+        with PARSER_FORMAT.read(Path(path, PARSER_FILE) if Path(path).is_dir() else path) as (tensors, description):
+            architecture = Architecture(**description["architecture"])
+            vocabulary = Vocabulary(architecture.paper, description["keys"], description["labels"])
+            blueprint = Blueprint(System.from_dict(description["system"]), architecture, vocabulary)
+            weights = {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
+            return cls(blueprint, weights, np.array(description["calibration"], float), dict(description["training"]))

@@ -1,0 +1,181 @@
+"""The trained parser."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from parse_gym.errors import ParseGymError
+from parse_gym.files import StrPath
+from parse_gym.transitions.system import System
+from parse_gym.treebank import InvalidSentence, Sentence
+from parse_gym_parser import confidence
+from parse_gym_parser.decoding import Decoded, decode
+from parse_gym_parser.inference import Inference
+from parse_gym_parser.model import Model
+from parse_gym_parser.vocabulary import ROOT_LABEL
+
+CHUNK_WORDS = 2_000
+
+Item = Sentence | InvalidSentence
+
+
+class Analysis(NamedTuple):
+    """The parse of a chunk of sentences. `signals` are what confidences are computed from."""
+
+    sentences: list[Sentence]
+    decoded: Decoded
+    signals: np.ndarray
+
+
+class Parser:
+    """A dependency parser. Get one from `Parser.load` or `train_parser`.
+
+    Sentences may be lists of words, `parse_gym.Sentence`s or `conllu.TokenList`s, with or without UPOS and FEATS.
+    """
+
+    def __init__(self, model: Model, *, threads: int = 1, device: str = "cpu") -> None:
+        self._model, self._inference, self._threads = model, Inference(model), thread_count(threads)
+        self._device, self._libraries = device, ThreadpoolController()
+        self._labels = np.array([*model.blueprint.vocabulary.labels, ROOT_LABEL], dtype=object)
+        if device == "cpu":
+            self._table = self._inference.table
+        else:
+            from parse_gym_parser.network import table_on_device
+
+            self._table = table_on_device(model, device)  # type: ignore[assignment]
+
+    @classmethod
+    def load(cls, path: StrPath, *, threads: int = 1, device: str = "cpu") -> Parser:
+        """Open a parser's folder. `threads=0` parses on all cores; a `device` other than "cpu" encodes with torch."""
+        return cls(Model.load(path), threads=threads, device=device)
+
+    def save(self, path: StrPath) -> None:
+        """Write the parser into a folder, replacing any parser there."""
+        self._model.save(path)
+
+    @property
+    def system(self) -> System:
+        return self._model.blueprint.system
+
+    def parse(self, sentences: Iterable[Any]) -> list[Sentence]:
+        """Copies of the sentences with `heads`, `deprels` and `confidences`."""
+        return list(self.stream(sentences))
+
+    def stream(self, sentences: Iterable[Any]) -> Iterator[Any]:
+        """Like `parse`, lazily and in constant memory. An `InvalidSentence` passes through in its place."""
+        return (item for chunk, analysis in self._analyses(_items(sentences)) for item in _merge(chunk, analysis))
+
+    def transitions(self, sentences: Iterable[Any]) -> list[list[int]]:
+        """The numbers of the actions that parse each sentence."""
+        return [
+            analysis.decoded.actions[start:end].tolist()
+            for _, analysis in self._analyses(_items(sentences))
+            if analysis is not None
+            for start, end in pairwise(analysis.decoded.action_offsets)
+        ]
+
+    def __repr__(self) -> str:
+        return f"<Parser for {self.system.name}, {len(self._labels)} labels>"
+
+    def _analyses(self, items: Iterable[Item]) -> Iterator[tuple[list[Item], Analysis | None]]:
+        if self._threads == 1:
+            for chunk in _chunks(items):
+                with self._libraries.limit(limits=1, user_api="blas"):
+                    analysis = self._analyse(chunk)
+                yield chunk, analysis
+            return
+        waiting: deque[tuple[list[Item], Future[Analysis | None]]] = deque()
+        with self._libraries.limit(limits=1, user_api="blas"), ThreadPoolExecutor(self._threads) as pool:
+            for chunk in _chunks(items):
+                waiting.append((chunk, pool.submit(self._analyse, chunk)))
+                if len(waiting) > 2 * self._threads:
+                    oldest, future = waiting.popleft()
+                    yield oldest, future.result()
+            yield from ((chunk, future.result()) for chunk, future in waiting)
+
+    def _analyse(self, chunk: list[Item]) -> Analysis | None:
+        sentences = [item for item in chunk if isinstance(item, Sentence)]
+        if not sentences:
+            return None
+        model = self._model
+        words = model.blueprint.vocabulary.encode(sentences)
+        table = self._table(words)
+        decoded = decode(model.blueprint.scorer(model.weights, table), words.offsets)
+        labels, label_leads = _best_and_lead(self._inference.label_scores(table, decoded, words.offsets))
+        signals = confidence.arc_signals(decoded.leads, label_leads, decoded.heads, words.offsets)
+        heads, deprels = decoded.heads.tolist(), self._labels[np.where(decoded.heads, labels, -1)].tolist()
+        sureness = confidence.confidences(signals, model.calibration).tolist()
+        parsed = [
+            sentence.with_tree(heads[start:end], deprels[start:end], sureness[start:end])
+            for sentence, (start, end) in zip(sentences, pairwise(words.offsets.tolist()), strict=True)
+        ]
+        return Analysis(parsed, decoded, signals)
+
+
+def parse_with_signals(model: Model, sentences: Sequence[Sentence]) -> tuple[list[Sentence], np.ndarray]:
+    """The parses, and what their confidences are computed from."""
+    analyses = [analysis for _, analysis in Parser(model)._analyses(sentences) if analysis is not None]
+    return [one for part in analyses for one in part.sentences], np.vstack([part.signals for part in analyses])
+
+
+def thread_count(threads: int) -> int:
+    if threads < 0:
+        raise ParseGymError(f"threads is {threads}, but must be at least 1, or 0 for all cores")
+    return threads or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+
+
+def _best_and_lead(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    words, best = np.arange(len(scores)), scores.argmax(axis=1)
+    top = scores[words, best]
+    scores[words, best] = -np.inf
+    return best, top - scores.max(axis=1)
+
+
+def _items(sentences: Iterable[Any]) -> Iterator[Item]:
+    if isinstance(sentences, str | bytes | os.PathLike | Sentence):
+        raise ParseGymError(
+            f'expected a list of sentences, such as [["Dogs", "bark"]], not a single {type(sentences).__name__}'
+        )
+    return map(_item, enumerate(sentences, 1))
+
+
+def _item(numbered: tuple[int, Any]) -> Item:
+    number, sentence = numbered
+    if isinstance(sentence, Item):
+        return sentence
+    if isinstance(sentence, str | bytes | Mapping) or not isinstance(sentence, Iterable):
+        raise ParseGymError(
+            f'sentence {number} is a {type(sentence).__name__}: give each as a list of words, as in [["Dogs", "bark"]]'
+        )
+    try:
+        tokens: Any = sentence if isinstance(sentence, list) else list(sentence)
+        if tokens and all(isinstance(token, Mapping) for token in tokens):
+            return Sentence.from_tokenlist(tokens)
+        return Sentence.from_words(tokens)
+    except ParseGymError as error:
+        raise ParseGymError(f"sentence {number}: {error}") from None
+
+
+def _chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
+    chunk, words = [], 0
+    for item in items:
+        chunk.append(item)
+        words += len(item) if isinstance(item, Sentence) else item.text.count("\n")
+        if words >= CHUNK_WORDS:
+            yield chunk
+            chunk, words = [], 0
+    if chunk:
+        yield chunk
+
+
+def _merge(chunk: list[Item], analysis: Analysis | None) -> list[Item]:
+    parsed = iter(analysis.sentences if analysis else ())
+    return [next(parsed) if isinstance(item, Sentence) else item for item in chunk]

@@ -1,0 +1,103 @@
+"""What a parser looks like, and how it is trained."""
+
+import math
+from dataclasses import dataclass, replace
+
+from parse_gym.errors import ParseGymError
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """The shape of a network. Parser files store it.
+
+    Attributes:
+        paper: Appendix B's network: a character CNN, whole forms and FEATS, a second hidden layer, and labels from the
+            state. Otherwise affixes, single features, distances and valencies, and labels from the finished arcs.
+        lstm: Units in each direction.
+        hidden: Units in a hidden layer of the scorers.
+    """
+
+    paper: bool
+    form: int
+    upos: int
+    feats: int
+    lstm: int
+    layers: int
+    hidden: int
+    slots: tuple[int, ...] = (0, 1, 2, 3)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The settings of a training run.
+
+    Attributes:
+        batch_sentences: Sentences in a batch, or None to fill batches by `batch_words`.
+        epochs: Passes over a small treebank, or None for `PAPER_MAX_STEPS` and early stopping alone.
+        averaging: The saved weights average about this share of the steps so far.
+        rare_forms: A form seen n times is hidden with probability `rare_forms / (rare_forms + n)`.
+        untagged: The share of sentences that are shown without UPOS and FEATS.
+        exploration: How often a mistake is followed, once `exploration_start` epochs are over.
+        temperature: Mistakes are sampled from the parser's scores at this temperature; 0 takes its best move.
+        tolerance: Moves with a margin up to this count as right.
+    """
+
+    architecture: Architecture
+    batch_sentences: int | None = None
+    batch_words: int = 300
+    epochs: int | None = 50
+    learning_rate: float = 4e-3
+    weight_decay: float = 0.05
+    averaging: float = 0.1
+    dropout: float = 0.3
+    hidden_dropout: float = 0.2
+    rare_forms: float = 1.0
+    untagged: float = 0.15
+    exploration: float = 0.9
+    exploration_start: float = 2.0
+    temperature: float = 0.0
+    margin_scale: float = 2.0
+    tolerance: float = 0.05
+    tagger: float = 0.0
+    graph: float = 0.0
+    channel_dropout: float = 0.1
+    loss: str = "margin"
+
+    def planned_steps(self, words: int, steps_per_epoch: int) -> int:
+        """Larger treebanks get more steps, but fewer epochs."""
+        if self.epochs is None:
+            return PAPER_MAX_STEPS
+        return math.ceil(steps_per_epoch * self.epochs * min(1.0, SMALL_TREEBANK_WORDS / words) ** 0.4)
+
+    def words_per_batch(self, words: int) -> int:
+        return round(self.batch_words * max(1.0, words / SMALL_TREEBANK_WORDS) ** 0.3)
+
+
+SMALL_TREEBANK_WORDS = 20_000
+PAPER_MAX_STEPS = 50_000
+
+PAPER = Recipe(
+    Architecture(paper=True, form=128, upos=32, feats=32, lstm=128, layers=1, hidden=256),
+    batch_sentences=10,
+    epochs=None,
+    learning_rate=1e-3,
+    weight_decay=0.0,
+    averaging=0.0,
+    hidden_dropout=0.0,
+    channel_dropout=0.0,
+    rare_forms=0.25,
+    untagged=0.0,
+    margin_scale=1.0,
+    tolerance=0.0,
+)
+BASE = Recipe(Architecture(paper=False, form=64, upos=32, feats=64, lstm=128, layers=2, hidden=128))
+SMALL = replace(BASE, architecture=replace(BASE.architecture, lstm=64, hidden=64), dropout=0.2, hidden_dropout=0.1)
+RECIPES = {("paper", "base"): PAPER, ("tuned", "base"): BASE, ("tuned", "small"): SMALL}
+
+
+def find_recipe(recipe: str, size: str) -> Recipe:
+    if (recipe, size) not in RECIPES:
+        raise ParseGymError(
+            f"no parser has the recipe '{recipe}' and the size '{size}': tuned is base or small, and paper is base"
+        )
+    return RECIPES[recipe, size]

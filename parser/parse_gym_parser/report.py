@@ -1,0 +1,34 @@
+"""What a training run did."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class TrainingReport:
+    """Times add up over a resumed run.
+
+    Attributes:
+        dev_uas: Of the saved model, in percent, as the official scorer counts.
+        dev_las: Likewise; the saved model is the one with the best.
+        best_step: The step at which the saved model was taken.
+        trees: How many trees were trained on.
+        trees_skipped: Left out because the system cannot derive them.
+        trees_lifted: Made derivable for a static oracle, by lifting crossing arcs.
+        trees_held_out: Set aside as the dev set, when none was given.
+        minutes: By the clock, which is what a budget counts.
+        oracle_seconds: Spent asking the oracle.
+        step_seconds: Spent on training steps, `oracle_seconds` included.
+    """
+
+    dev_uas: float = 0.0
+    dev_las: float = 0.0
+    steps: int = 0
+    best_step: int = 0
+    trees: int = 0
+    trees_skipped: int = 0
+    trees_lifted: int = 0
+    trees_held_out: int = 0
+    minutes: float = 0.0
+    cpu_minutes: float = 0.0
+    oracle_seconds: float = 0.0
+    step_seconds: float = 0.0

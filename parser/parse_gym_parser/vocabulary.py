@@ -1,0 +1,144 @@
+"""From the strings of a sentence to rows of embedding tables."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain, count
+
+import numpy as np
+
+from parse_gym.treebank import Sentence
+
+ROOT_LABEL = "root"
+NOTHING = 0  # the row of whatever is unknown, missing or hidden; it stays zero
+MAX_KEYS = 60_000  # in one table
+MAX_FEATURES = 16  # of one word
+MAX_CHARACTERS = 30  # of one word, for the character CNN
+CHARACTER_GAP = 4  # between words, so that the widest filter sees only one
+CACHED_STRINGS = 20_000  # for each table
+NO_LABEL = -100
+
+
+def _whole(text: str) -> list[str]:
+    return [text]
+
+
+def _tag(text: str) -> list[str]:
+    return [] if text == "_" else [text]
+
+
+def _features(feats: str) -> list[str]:
+    return [] if feats == "_" else feats.split("|")[:MAX_FEATURES]
+
+
+def _form_and_affixes(form: str) -> list[str]:
+    """The form comes first, because training hides it. A key's first character says what kind it is."""
+    low = form.lower()
+    shape = "0" if form[:1].isdigit() else "A" if form.isupper() else "Aa" if form[:1].isupper() else "a"
+    affixes = ["p" + low[:2], "q" + low[:4], "1" + low[-1:], "2" + low[-2:], "3" + low[-3:], "4" + low[-4:]]
+    return ["=" + low, *affixes, "s" + shape + "-" * (not form.isalpha())]
+
+
+def _characters(form: str) -> list[str]:
+    half = MAX_CHARACTERS // 2
+    return ["<w>", *(form if len(form) <= MAX_CHARACTERS else form[:half] + form[-half:]), "</w>"]
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One embedding table: the column that it reads, and how a cell becomes at most `width` keys."""
+
+    column: str
+    keys_of: Callable[[str], list[str]]
+    width: int
+    min_count: int = 1
+
+
+PAPER_CHANNELS = {
+    "form": Channel("forms", _whole, 1),
+    "upos": Channel("upos", _tag, 1),
+    "feats": Channel("feats", _tag, 1),
+    "characters": Channel("forms", _characters, MAX_CHARACTERS + 2),
+}
+TUNED_CHANNELS = {
+    "form": Channel("forms", _form_and_affixes, 8, min_count=2),
+    "upos": Channel("upos", _tag, 1),
+    "feats": Channel("feats", _features, MAX_FEATURES),
+}
+
+
+@dataclass(frozen=True)
+class Words:
+    """The words of some sentences, end to end. In the table `name`, word i has the rows `rows[name][types[name][i]]`."""
+
+    offsets: np.ndarray
+    types: dict[str, np.ndarray]
+    rows: dict[str, np.ndarray]
+
+
+class Vocabulary:
+    """The keys of each embedding table, and the labels that a word below the root can have."""
+
+    def __init__(self, paper: bool, keys: Mapping[str, Sequence[str]], labels: Sequence[str]) -> None:
+        self.channels = PAPER_CHANNELS if paper else TUNED_CHANNELS
+        self.keys, self.labels = {name: list(keys[name]) for name in self.channels}, list(labels)
+        self._look_up = {name: _cached_look_up(channel, keys[name]) for name, channel in self.channels.items()}
+
+    @classmethod
+    def collect(cls, paper: bool, sentences: Sequence[Sentence]) -> "Vocabulary":
+        keys = {}
+        for name, channel in (PAPER_CHANNELS if paper else TUNED_CHANNELS).items():
+            counts: Counter[str] = Counter()
+            for cell, times in Counter(_column(sentences, channel.column)).items():
+                for key in channel.keys_of(cell):
+                    counts[key] += times
+            keys[name] = [key for key, times in counts.most_common(MAX_KEYS) if times >= channel.min_count]
+        used = {label for one in sentences for label, head in zip(one.deprels, one.heads, strict=True) if head}
+        labels = sorted(label for label in used if label.partition(":")[0] != ROOT_LABEL)
+        return cls(paper, keys, labels or ["dep"])
+
+    def table_size(self, name: str) -> int:
+        return len(self.keys[name]) + 1
+
+    def encode(self, sentences: Sequence[Sentence]) -> Words:
+        columns = {name: _distinct(_column(sentences, name)) for name in ("forms", "upos", "feats")}
+        types, rows = {}, {}
+        for name, channel in self.channels.items():
+            cells, types[name] = columns[channel.column]
+            found = chain.from_iterable(map(self._look_up[name], cells))
+            rows[name] = np.fromiter(found, np.int64, len(cells) * channel.width).reshape(-1, channel.width)
+        return Words(np.cumsum([0, *map(len, sentences)]), types, rows)
+
+    def label_numbers(self, sentences: Sequence[Sentence]) -> np.ndarray:
+        numbers = dict(zip(self.labels, count()))
+        return np.array([numbers.get(label, NO_LABEL) for label in _column(sentences, "deprels")])
+
+
+def character_line(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """All words' characters in one line with gaps, and for each place its word, or -1 in a gap."""
+    lengths = rows.shape[1] - np.argmax(rows[:, ::-1] != NOTHING, axis=1)  # the end mark is always known
+    places = np.arange(rows.shape[1] + CHARACTER_GAP)
+    kept = places < lengths[:, None] + CHARACTER_GAP
+    owners = np.where(places < lengths[:, None], np.arange(len(rows))[:, None], -1)
+    return np.pad(rows, [(0, 0), (0, CHARACTER_GAP)])[kept], owners[kept]
+
+
+def _column(sentences: Iterable[Sentence], name: str) -> list[str]:
+    return list(chain.from_iterable(getattr(sentence, name) for sentence in sentences))
+
+
+def _distinct(cells: list[str]) -> tuple[list[str], np.ndarray]:
+    numbers = dict(zip(dict.fromkeys(cells), count()))
+    return list(numbers), np.fromiter(map(numbers.__getitem__, cells), np.int64, len(cells))
+
+
+def _cached_look_up(channel: Channel, keys: Sequence[str]) -> Callable[[str], tuple[int, ...]]:
+    numbers = dict(zip(keys, count(1)))
+
+    @lru_cache(CACHED_STRINGS)
+    def look_up(cell: str) -> tuple[int, ...]:
+        rows = [numbers.get(key, NOTHING) for key in channel.keys_of(cell)]
+        return (*rows, *[NOTHING] * (channel.width - len(rows)))
+
+    return look_up
