@@ -27,7 +27,7 @@ def arc_signals(leads: np.ndarray, label_leads: np.ndarray, heads: np.ndarray, o
 
 
 def confidences(signals: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(0.5 * (signals @ coefficients))
+    return 0.5 + 0.5 * np.tanh(0.5 * np.einsum("ws,s->w", signals, coefficients))  # BLAS would start threads
 
 
 def calibrate(signals: np.ndarray, right: np.ndarray) -> np.ndarray:

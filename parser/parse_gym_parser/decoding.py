@@ -49,7 +49,7 @@ def _decode(scorer: scoring.Scorer, offsets: np.ndarray, row: np.ndarray) -> tup
         kernel.start(row, heads[first:end])
         while not kernel.is_done(row):
             scoring.describe(scorer, row, first, children, features)
-            scoring.score_actions(scorer, features, hidden, scores)
+            scoring.score(scorer, features, hidden, scores)
             best, lead = kernel.NONE, CERTAIN
             for action in range(len(moves)):
                 if not scoring.is_allowed(moves, row, action, swaps_left):

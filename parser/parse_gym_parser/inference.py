@@ -1,67 +1,82 @@
-"""The network's forward pass in NumPy and Numba, so that parsing needs no torch."""
+"""The network's forward pass in compiled fixed point, so that parsing needs no torch."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from parse_gym.jit import compiled, vectorized
-from parse_gym_parser import scoring
+from parse_gym.jit import compiled
+from parse_gym_parser import fixed_point, scoring
 from parse_gym_parser.decoding import Decoded
+from parse_gym_parser.fixed_point import LARGEST_INPUT, Matrix, to_fixed
+from parse_gym_parser.lstm import pack_lstm, run_lstm
 from parse_gym_parser.model import DIRECTIONS, FILTER_WIDTHS, Model
 from parse_gym_parser.vocabulary import Words, character_line
 
+WINDOW = max(FILTER_WIDTHS)
+
 
 class Inference:
+    """A model's weights, packed for speed."""
+
     def __init__(self, model: Model) -> None:
         self.blueprint, self.weights = model.blueprint, model.weights
+        self._shape = model.blueprint.architecture
+        self._layers = [[self._lstm(layer, way) for way in DIRECTIONS] for layer in range(self._shape.layers)]
+        self._slots = fixed_point.pack(self.weights["slots.weight"], None, 1.0)
+        self._filters = self._widened_filters() if self._shape.paper else None
 
     def table(self, words: Words) -> np.ndarray:
         """The rows that `scoring.py` sums."""
-        shape, weights = self.blueprint.architecture, self.weights
-        vectors = np.hstack(
-            [self._embed(name, words.rows[name])[words.types[name]] for name in self.blueprint.input_widths]
-        )
-        lengths = np.diff(words.offsets)
-        order = np.argsort(-lengths, kind="stable")
-        starts, ends = words.offsets[order], words.offsets[order + 1] - 1
-        active = np.searchsorted(-lengths[order], -np.arange(lengths.max()))
-        for layer in range(shape.layers):
-            outputs = np.empty((len(vectors), 2, shape.lstm), np.float32)
-            for side, way in enumerate(DIRECTIONS):
-                name = f"lstms.{way}{layer}."
-                inputs = vectors @ weights[name + "weight_ih_l0"].T
-                inputs += weights[name + "bias_ih_l0"] + weights[name + "bias_hh_l0"]
-                hidden, cells = np.zeros((2, len(order), shape.lstm), np.float32)
-                for time, count in enumerate(active):
-                    gates = hidden[:count] @ weights[name + "weight_hh_l0"].T
-                    _advance(gates, inputs, ends - time if side else starts + time, hidden, cells, outputs, side)
-            vectors = outputs.reshape(len(vectors), -1)
-        return np.vstack([weights["learned_rows"], (vectors @ weights["slots.weight"].T).reshape(-1, shape.hidden)])
+        by_type = {name: to_fixed(self._embed(name, words.rows[name])) for name in self.blueprint.input_widths}
+        vectors = np.hstack([embedded.take(words.types[name], axis=0) for name, embedded in by_type.items()])
+        order = np.argsort(-np.diff(words.offsets), kind="stable")
+        starts, ends = words.offsets[order], words.offsets[order + 1]
+        for ahead, back in self._layers:
+            outputs = np.empty((len(vectors), 2 * self._shape.lstm), np.int16)
+            run_lstm(ahead, vectors, starts, ends - starts, 1, outputs)
+            run_lstm(back, vectors, ends - 1, ends - starts, -1, outputs)
+            vectors = outputs
+        learned = self.weights["learned_rows"]
+        table = np.empty((len(learned) + len(vectors) * self.blueprint.rows_per_word, self._shape.hidden), np.float32)
+        table[: len(learned)] = learned
+        fixed_point.multiply(vectors, self._slots, table[len(learned) :].reshape(len(vectors), -1))
+        return table
 
-    def label_scores(self, table: np.ndarray, decoded: Decoded, offsets: np.ndarray) -> np.ndarray:
-        weights = self.weights
-        if self.blueprint.architecture.paper:
-            hidden = np.maximum(_sum_bags(table, decoded.features) + weights["state_bias"], 0)
-            hidden = np.maximum(hidden @ weights["deep.weight"].T + weights["deep.bias"], 0)
-            actions = np.eye(len(self.blueprint.system.moves), dtype=np.float32)[decoded.attached_by]
-            hidden = np.hstack([hidden, actions])
-        else:
-            arcs = scoring.describe_arcs(decoded.heads, offsets, self.blueprint.rows_per_word)
-            hidden = np.maximum(_sum_bags(table, arcs), 0)
-        return hidden @ weights["labels.weight"].T + weights["labels.bias"]
+    def label_scores(self, scorer: scoring.Scorer, decoded: Decoded, offsets: np.ndarray) -> np.ndarray:
+        """One row a word. Labels are scored like actions, by other output weights."""
+        weights, hidden = self.weights["labels.weight"], self._shape.hidden
+        scorer = scorer._replace(
+            output=np.ascontiguousarray(weights[:, :hidden]), output_bias=self.weights["labels.bias"]
+        )
+        if self._shape.paper:
+            return _score_all(scorer, decoded.features) + weights[:, hidden:].T[decoded.attached_by]
+        arcs = scoring.describe_arcs(decoded.heads, offsets, scorer.rows_per_word)
+        return _score_all(scorer._replace(bias=np.zeros_like(scorer.bias)), arcs)
+
+    def _lstm(self, layer: int, way: str) -> Matrix:
+        inputs, recurrent, *biases = (
+            self.weights[f"lstms.{way}{layer}.{part}_l0"] for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+        )
+        return pack_lstm(inputs, recurrent, biases[0] + biases[1], 1.0 if layer else LARGEST_INPUT)
+
+    def _widened_filters(self) -> Matrix:
+        """All banks of the character CNN as one matrix, the narrow ones padded with zeros."""
+        banks = [
+            np.pad(self.weights[f"filters.{bank}.weight"], [(0, 0), (0, 0), ((WINDOW - width) // 2,) * 2])
+            for bank, width in enumerate(FILTER_WIDTHS)
+        ]
+        bias = np.concatenate([self.weights[f"filters.{bank}.bias"] for bank in range(len(banks))])
+        return fixed_point.pack(np.concatenate(banks).transpose(0, 2, 1).reshape(len(bias), -1), bias, LARGEST_INPUT)
 
     def _embed(self, name: str, rows: np.ndarray) -> np.ndarray:
         table = self.weights[f"embeddings.{name}"]
-        if name != "characters":
+        if name != "characters" or self._filters is None:
             return _sum_bags(table, rows)
         line, owners = character_line(rows)
-        inside, responses = owners >= 0, []
-        for bank, width in enumerate(FILTER_WIDTHS):
-            windows = sliding_window_view(table[np.pad(line, width // 2)], width, axis=0)[inside]
-            filters = self.weights[f"filters.{bank}.weight"]
-            products = windows.reshape(len(windows), -1) @ filters.reshape(len(filters), -1).T
-            responses.append(products + self.weights[f"filters.{bank}.bias"])
-        starts = np.searchsorted(owners[inside], np.arange(len(rows)))
-        return np.maximum(np.maximum.reduceat(np.hstack(responses), starts), 0)
+        characters, inside = to_fixed(table)[np.pad(line, WINDOW // 2)], owners >= 0
+        windows = sliding_window_view(characters, WINDOW, axis=0).transpose(0, 2, 1)[inside]
+        responses = np.empty((len(windows), len(self._filters.bias)), np.float32)
+        fixed_point.multiply(np.ascontiguousarray(windows).reshape(len(windows), -1), self._filters, responses)
+        return np.maximum(np.maximum.reduceat(responses, np.searchsorted(owners[inside], np.arange(len(rows)))), 0)
 
 
 @compiled
@@ -72,29 +87,10 @@ def _sum_bags(table: np.ndarray, bags: np.ndarray) -> np.ndarray:
     return sums
 
 
-@vectorized
-def _tanh(x: np.float32) -> np.float32:
-    x = min(max(x, np.float32(-4.97)), np.float32(4.97))
-    s = x * x
-    above = np.float32(135135) + s * (np.float32(17325) + s * (np.float32(378) + s))
-    return x * above / (np.float32(135135) + s * (np.float32(62370) + s * (np.float32(3150) + s * np.float32(28))))
-
-
-@vectorized
-def _advance(gates, inputs, words, hidden, cells, outputs, side):
-    units, half = hidden.shape[1], np.float32(0.5)
-    for index in range(len(gates)):
-        gate, extra, cell, state, output = (
-            gates[index],
-            inputs[words[index]],
-            cells[index],
-            hidden[index],
-            outputs[words[index], side],
-        )
-        for unit in range(4 * units):
-            gate[unit] = _tanh((gate[unit] + extra[unit]) * (np.float32(1) if 2 * units <= unit < 3 * units else half))
-        enter, keep, new, leave = gate[:units], gate[units:], gate[2 * units :], gate[3 * units :]
-        for unit in range(units):
-            cell[unit] = (half + half * keep[unit]) * cell[unit] + (half + half * enter[unit]) * new[unit]
-        for unit in range(units):
-            state[unit] = output[unit] = (half + half * leave[unit]) * _tanh(cell[unit])
+@compiled
+def _score_all(scorer: scoring.Scorer, features: np.ndarray) -> np.ndarray:
+    scores = np.empty((len(features), len(scorer.output)), np.float32)
+    hidden = np.empty((2, len(scorer.bias)), np.float32)
+    for index in range(len(features)):
+        scoring.score(scorer, features[index], hidden, scores[index])
+    return scores

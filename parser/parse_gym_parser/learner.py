@@ -12,7 +12,7 @@ from parse_gym_parser.model import Blueprint
 from parse_gym_parser.network import Dropout, Network
 from parse_gym_parser.recipes import Recipe
 from parse_gym_parser.rollout import Policy, Rollout, roll_out
-from parse_gym_parser.vocabulary import NO_LABEL, NOTHING
+from parse_gym_parser.vocabulary import NO_LABEL
 
 WARM_UP = 0.03  # of the run
 GRADIENT_NORM = 1.0

@@ -10,7 +10,6 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from parse_gym.errors import ParseGymError
 from parse_gym.files import StrPath
@@ -43,7 +42,6 @@ class Parser:
 
     def __init__(self, model: Model, *, threads: int = 1, device: str = "cpu") -> None:
         self._model, self._inference, self._threads = model, Inference(model), thread_count(threads)
-        self._device, self._libraries = device, ThreadpoolController()
         self._labels = np.array([*model.blueprint.vocabulary.labels, ROOT_LABEL], dtype=object)
         if device == "cpu":
             self._table = self._inference.table
@@ -87,13 +85,10 @@ class Parser:
 
     def _analyses(self, items: Iterable[Item]) -> Iterator[tuple[list[Item], Analysis | None]]:
         if self._threads == 1:
-            for chunk in _chunks(items):
-                with self._libraries.limit(limits=1, user_api="blas"):
-                    analysis = self._analyse(chunk)
-                yield chunk, analysis
+            yield from ((chunk, self._analyse(chunk)) for chunk in _chunks(items))
             return
         waiting: deque[tuple[list[Item], Future[Analysis | None]]] = deque()
-        with self._libraries.limit(limits=1, user_api="blas"), ThreadPoolExecutor(self._threads) as pool:
+        with ThreadPoolExecutor(self._threads) as pool:
             for chunk in _chunks(items):
                 waiting.append((chunk, pool.submit(self._analyse, chunk)))
                 if len(waiting) > 2 * self._threads:
@@ -107,9 +102,9 @@ class Parser:
             return None
         model = self._model
         words = model.blueprint.vocabulary.encode(sentences)
-        table = self._table(words)
-        decoded = decode(model.blueprint.scorer(model.weights, table), words.offsets)
-        labels, label_leads = _best_and_lead(self._inference.label_scores(table, decoded, words.offsets))
+        scorer = model.blueprint.scorer(model.weights, self._table(words))
+        decoded = decode(scorer, words.offsets)
+        labels, label_leads = _best_and_lead(self._inference.label_scores(scorer, decoded, words.offsets))
         signals = confidence.arc_signals(decoded.leads, label_leads, decoded.heads, words.offsets)
         heads, deprels = decoded.heads.tolist(), self._labels[np.where(decoded.heads, labels, -1)].tolist()
         sureness = confidence.confidences(signals, model.calibration).tolist()

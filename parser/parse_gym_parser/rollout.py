@@ -119,7 +119,7 @@ def _step(
         for action in range(len(moves)):
             margins[index, action] -= least
         scoring.describe(scorer, row, first, children[first:], features)
-        scoring.score_actions(scorer, features, hidden, scores)
+        scoring.score(scorer, features, hidden, scores)
         action = _choose(moves, row, scores, margins[index], policy, swaps_left[index], stream)
         word = scoring.take(moves, row, action, children[first:])
         is_right = word != scoring.NO_WORD and kernel.get(row, kernel.HEAD, word) == kernel.get(row, kernel.GOLD, word)

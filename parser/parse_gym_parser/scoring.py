@@ -139,7 +139,7 @@ def _rectified_product(weights: np.ndarray, bias: np.ndarray, inputs: np.ndarray
 
 
 @lean
-def score_actions(scorer: Scorer, features: np.ndarray, hidden: np.ndarray, scores: np.ndarray) -> None:
+def score(scorer: Scorer, features: np.ndarray, hidden: np.ndarray, scores: np.ndarray) -> None:
     """`hidden` is room for two hidden layers."""
     sum_rows(scorer.table, features, scorer.bias, hidden[0])
     last = 0
