@@ -46,11 +46,18 @@ class ExactOracle(Oracle):
         costs = self._costs(rows_of(states, self.system), stop_at_failure=False)
         return costs[0] if isinstance(states, State) else costs
 
+    def least_losses(self, states: StateBatch) -> np.ndarray:
+        """For each state, the fewest arcs that any play loses from there on; NaN where the budget runs out."""
+        least = self._action_losses(rows_of(states, self.system), stop_at_failure=False).min(axis=1)
+        return np.where(np.isinf(least), np.float32(0), least)
+
     def _costs(self, rows: np.ndarray, stop_at_failure: bool) -> np.ndarray:
-        is_hybrid = self.system.has_moves_of(SYSTEMS["hybrid"])
-        if is_hybrid or self.system.has_moves_of(SYSTEMS["standard"]):
-            losses = projective.action_losses(self.system.table, rows, is_hybrid)
-        else:
-            losses = search.action_losses(self.system.table, rows, self.budget, stop_at_failure)
+        losses = self._action_losses(rows, stop_at_failure)
         least = losses.min(axis=1, keepdims=True)
         return losses - np.where(np.isinf(least), np.float32(0), least)
+
+    def _action_losses(self, rows: np.ndarray, stop_at_failure: bool) -> np.ndarray:
+        is_hybrid = self.system.has_moves_of(SYSTEMS["hybrid"])
+        if is_hybrid or self.system.has_moves_of(SYSTEMS["standard"]):
+            return projective.action_losses(self.system.table, rows, is_hybrid)
+        return search.action_losses(self.system.table, rows, self.budget, stop_at_failure)

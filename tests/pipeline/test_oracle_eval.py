@@ -1,0 +1,79 @@
+import json
+import zipfile
+from pathlib import Path
+
+import gymnasium as gym
+import pytest
+import sb3_contrib
+import stable_baselines3
+
+import parse_gym_agents
+from parse_gym import ParseGymError, Treebank, load_oracle
+from parse_gym.oracles.measure import evaluate_oracle
+from parse_gym.treebank import toy_splits, write_sentences
+from parse_gym_pipeline.oracle_eval import evaluate
+
+INPUTS = Path(__file__).parents[1] / "inputs"
+
+
+@pytest.fixture(scope="module")
+def gold(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("toy")
+    write_sentences(Treebank.load(toy_splits(folder).dev)[:30], folder / "gold.conllu")
+    return str(folder / "gold.conllu")
+
+
+def test_the_command_prints_the_librarys_figures_and_draws(cli, gold, tmp_path):
+    plot = tmp_path / "recovery.png"
+    result = cli("oracle", "eval", "static", gold, "--system", "hybrid", "--seed", 5, "--json", "--plot", plot)
+    figures = json.loads(result.stdout)
+    assert figures.pop("recovery")[0]["treebank"] == "gold"
+    assert figures == evaluate_oracle(load_oracle("static", "hybrid"), treebank=gold, seed=5).to_dict()
+    assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_table_pools_files_and_samples_each(gold, capsys):
+    evaluate("static", [gold, gold], system="standard", max_sentences=7, max_states=50, recovery=True)
+    lines = capsys.readouterr().out.splitlines()
+    assert next(line for line in lines if line.startswith("Sentences")).split()[1] == "14"
+    assert next(line for line in lines if line.startswith("States with a choice")).split()[4] == "50"
+    assert sum(line.startswith("Recovery on") for line in lines) == 2
+
+
+@pytest.mark.parametrize(
+    "algorithm",
+    [
+        stable_baselines3.PPO,
+        stable_baselines3.A2C,
+        stable_baselines3.DQN,
+        sb3_contrib.MaskablePPO,
+        sb3_contrib.QRDQN,
+        sb3_contrib.TRPO,
+        parse_gym_agents.AveragedDuelingDQN,
+        parse_gym_agents.FullBackupDQN,
+    ],
+)
+def test_a_zip_scores_like_the_agent_that_it_holds(algorithm, gold, tmp_path, capsys):
+    is_ours = algorithm.__module__.startswith("parse_gym_agents")
+    env = (parse_gym_agents.make_vec_env if is_ours else gym.make)("ParseEnv-Hybrid-v0")
+    agent = algorithm("MlpPolicy", env, seed=0, **({"buffer_size": 100} if "DQN" in algorithm.__name__ else {}))
+    agent.save(tmp_path / "agent.zip")
+    evaluate(str(tmp_path / "agent.zip"), [gold], system="hybrid", as_json=True)
+    figures = json.loads(capsys.readouterr().out)
+    assert figures == evaluate_oracle(agent.to_oracle() if is_ours else agent, "hybrid", gold).to_dict()
+    assert (figures["illegal"] == 0) or not (is_ours or algorithm is sb3_contrib.MaskablePPO)
+    with pytest.raises(ParseGymError, match="system"):
+        evaluate(str(tmp_path / "agent.zip"), [gold], system="swap")
+
+
+def test_refusals(gold, tmp_path):
+    zipfile.ZipFile(tmp_path / "empty.zip", "w").close()
+    for oracle, files, options, message in [
+        (str(tmp_path / "empty.zip"), [gold], {}, "not a model saved by Stable-Baselines3"),
+        ("static", [gold], {"plot": "plot.txt"}, "must end in .png"),
+        ("static", [str(INPUTS / "cycle.conllu")], {}, "cycle.conllu, line"),
+        ("static", None, {"parser": "model"}, "needs a treebank"),
+        ("static", [gold], {"system": "hybrid-swap"}, "no static oracle"),
+    ]:
+        with pytest.raises(ParseGymError, match=message):
+            evaluate(oracle, files, **options)
