@@ -9,6 +9,8 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
 
 Compiled = Callable[..., Any]
 
@@ -55,6 +57,20 @@ lean = _compiler(_nrt=False)
 
 vectorized = _compiler(_nrt=False, fastmath=True)
 """For floating-point loops that allocate nothing, and meet no infinity or NaN."""
+
+
+@intrinsic
+def prefetch(_context: Any, address: Any) -> tuple[Any, Compiled]:
+    """Ask the processor to load this address into its cache. Any address is safe."""
+
+    def emit(_target: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        hint = builder.module.declare_intrinsic(
+            "llvm.prefetch", [pointer], ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        )
+        builder.call(hint, [builder.inttoptr(arguments[0], pointer), flag(0), flag(3), flag(1)])  # read, keep, data
+
+    return numba.void(numba.int64), emit
 
 
 def random_streams(rng: np.random.Generator, count: int) -> np.ndarray:

@@ -14,7 +14,7 @@ from parse_gym.errors import ParseGymError
 from parse_gym.jit import compiled, lean, random_streams, uniform
 from parse_gym.transitions import kernel
 from parse_gym.transitions.plain import new_plan
-from parse_gym.transitions.state import State, StateBatch, as_actions, illegal_action, rows_of
+from parse_gym.transitions.state import State, StateBatch, as_actions, as_heads, illegal_action, rows_of
 from parse_gym.transitions.system import SystemLike
 
 # Each env's counters. A sentence's forks wait in `queue[env, FORKS_PLAYED:FORKS_MADE]`.
@@ -101,7 +101,9 @@ class ParseVectorEnv(VectorEnv):
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         task, mode, idle = self.task, self.metadata["autoreset_mode"], self._ended
-        rewards, lost, illegal, terminated, truncated = _step(
+        rewards, lost = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
+        illegal, terminated, truncated = (np.zeros(self.num_envs, bool) for _ in range(3))
+        _step(
             self.system.table,
             task.lossless_rewards,
             self._rows,
@@ -113,12 +115,13 @@ class ParseVectorEnv(VectorEnv):
             task.max_illegal,
             float(self.forking.probability),
             self._max_steps,
+            (rewards, lost, illegal, terminated, truncated),
         )
         infos = {"arcs_lost": lost, "_arcs_lost": ~idle, "illegal": illegal, "_illegal": ~idle}
         self._ended = ended = terminated | truncated
-        if terminated.any():
+        if np.count_nonzero(terminated):
             infos |= self._final_infos(terminated)
-        if mode is AutoresetMode.NEXT_STEP and idle.any():
+        if mode is AutoresetMode.NEXT_STEP and np.count_nonzero(idle):
             infos |= self._restart(idle)
         elif mode is AutoresetMode.SAME_STEP and ended.any():
             infos = self._restart_at_once(ended, infos)
@@ -143,8 +146,9 @@ class ParseVectorEnv(VectorEnv):
 
     def _observe(self, infos: dict[str, Any]) -> np.ndarray:
         observations = self.task.features(self._rows)
-        infos["action_mask"] = observations[:, -len(self.action_names) :].copy()
-        infos["_action_mask"] = np.ones(self.num_envs, bool)
+        infos["action_mask"] = masks = np.empty((self.num_envs, len(self.action_names)), np.int8)
+        infos["_action_mask"] = ~np.zeros(self.num_envs, bool)
+        _copy_masks(observations, masks)
         return observations
 
     def _requested_starts(self, options: dict[str, Any]) -> np.ndarray:
@@ -167,24 +171,23 @@ class ParseVectorEnv(VectorEnv):
         counters[which & (counters[:, FORKS_PLAYED] == counters[:, FORKS_MADE])] = 0  # waiting forks are kept
 
     def _restart(self, which: np.ndarray) -> dict[str, Any]:
-        trees, mid_start = self.task.trees, self.task.mid_start
+        trees, forked = self.task.trees, np.zeros(self.num_envs, bool)
         episodes = (self._rows, which, self._counters, self._queue, self._streams)
-        return self._start_infos(which, _restart(self.system.table, *episodes, trees.heads, trees.offsets, mid_start))
+        _restart(self.system.table, *episodes, trees.heads, trees.offsets, self.task.mid_start, forked)
+        return self._start_infos(which, forked)
 
     def _start_infos(self, which: np.ndarray, forked: np.ndarray) -> dict[str, Any]:
-        infos = {"arcs_lost_before": self._rows[:, kernel.ARCS_LOST] * which.astype(np.int64)}
+        infos = {"arcs_lost_before": np.zeros(self.num_envs, np.int64)}
+        infos["arcs_lost_before"][which] = self._rows[:, kernel.ARCS_LOST][which]
         if self.forking is not NO_FORKING:
             infos["forked"] = forked
         return infos | {f"_{key}": which.copy() for key in infos}
 
     def _final_infos(self, terminated: np.ndarray) -> dict[str, Any]:
-        heads, uas = np.empty(self.num_envs, object), np.zeros(self.num_envs)
-        given = kernel.column(self._rows, kernel.HEAD)
-        for env in np.flatnonzero(terminated).tolist():
-            row = self._rows[env]
-            gave_up = self._counters[env, ILLEGAL_STREAK]
-            heads[env] = State(self.system, row).heads if gave_up else given[env, 1 : row[kernel.LENGTH] + 1].tolist()
-            uas[env] = rules.attachment_score(row)
+        uas, lengths, given = _results(self._rows, terminated)
+        heads, all_heads, end = np.empty(self.num_envs, object), as_heads(given), 0
+        for env, length in lengths.tolist():
+            heads[env] = all_heads[end : (end := end + length)]
         return {"heads": heads, "_heads": terminated.copy(), "uas": uas, "_uas": terminated.copy()}
 
     def _restart_at_once(self, ended: np.ndarray, infos: dict[str, Any]) -> dict[str, Any]:
@@ -211,7 +214,7 @@ def _first_refused(table: np.ndarray, rows: np.ndarray, actions: np.ndarray, idl
     return kernel.NONE
 
 
-@compiled
+@lean
 def _step(
     table: np.ndarray,
     lossless_rewards: np.ndarray,
@@ -224,11 +227,11 @@ def _step(
     max_illegal: int,
     fork_probability: float,
     max_steps: int,
-) -> tuple[np.ndarray, ...]:
-    count = len(rows)
-    rewards, lost, illegal = np.zeros(count), np.zeros(count, np.int64), np.zeros(count, np.bool_)
-    terminated, truncated = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
-    for env in range(count):
+    zeroed_results: tuple[np.ndarray, ...],
+) -> None:
+    rewards, lost, illegal, terminated, truncated = zeroed_results
+    for env in range(len(rows)):
+        kernel.prefetch_state(rows, env)
         if idle[env]:
             continue
         row, counter = rows[env], counters[env]
@@ -243,7 +246,33 @@ def _step(
         counter[STEPS] += 1
         illegal[env] = counter[ILLEGAL_STREAK] > 0
         truncated[env] = counter[STEPS] >= max_steps and not terminated[env]
-    return rewards, lost, illegal, terminated, truncated
+
+
+@lean
+def _copy_masks(observations: np.ndarray, masks: np.ndarray) -> None:
+    """NumPy takes three times as long over so narrow a slice."""
+    first = observations.shape[1] - masks.shape[1]
+    for env in range(len(masks)):
+        for action in range(masks.shape[1]):
+            masks[env, action] = observations[env, np.uint64(first + action)]
+
+
+@compiled
+def _results(rows: np.ndarray, terminated: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The UAS by env; the number and length of each terminated env; and their heads, one after the other."""
+    envs = np.flatnonzero(terminated)
+    uas, lengths = np.zeros(len(rows)), np.empty((len(envs), 2), np.int64)
+    heads, end = np.empty(len(envs) * rows.shape[1] // kernel.GROUP, np.int16), 0
+    for index, env in enumerate(envs):
+        uas[env], lengths[index, 0], lengths[index, 1] = (
+            rules.attachment_score(rows[env]),
+            env,
+            rows[env, kernel.LENGTH],
+        )
+        for word in range(1, rows[env, kernel.LENGTH] + 1):
+            heads[end] = kernel.get(rows[env], kernel.HEAD, word)
+            end += 1
+    return uas, lengths, heads[:end]
 
 
 @compiled
@@ -257,9 +286,10 @@ def _restart(
     heads: np.ndarray,
     offsets: np.ndarray,
     mid_start: float,
-) -> np.ndarray:
-    """Give the chosen envs their next queued fork, or else a new sentence. Returns which got a fork."""
-    forked, plan = np.zeros(len(rows), np.bool_), new_plan(rows)
+    forked: np.ndarray,
+) -> None:
+    """Give the chosen envs their next queued fork, marking them in `forked`, or else a new sentence."""
+    plan = new_plan(rows)
     for env in range(len(rows)):
         if not which[env]:
             continue
@@ -272,4 +302,3 @@ def _restart(
         else:
             counter[FORKS_MADE] = counter[FORKS_PLAYED] = 0
             rules.start_random_tree(table, rows[env], heads, offsets, mid_start, plan, streams[env])
-    return forked

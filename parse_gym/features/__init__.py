@@ -10,7 +10,7 @@ import numpy as np
 from parse_gym.errors import ParseGymError
 from parse_gym.transitions.system import System
 
-# Each module has `names(system)` and a compiled `write(table, rows, zeroed_observations)`.
+# Each module has `names(system)` and a compiled `write(table, rows, observations)`.
 MODULES = {"paper": "paper", "extended-1": "extended"}
 
 
@@ -24,7 +24,7 @@ class Features:
         self.name, self.system, self.names, self._write = name, system, tuple(module.names(system)), module.write
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        observations = np.zeros((len(rows), len(self.names)), dtype=np.int8)
+        observations = np.empty((len(rows), len(self.names)), dtype=np.int8)
         self._write(self.system.table, rows, observations)
         return observations
 

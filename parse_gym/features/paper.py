@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from parse_gym.jit import hot, lean
+from parse_gym.jit import compiled, hot, lean
 from parse_gym.transitions import kernel
 from parse_gym.transitions.kernel import GOLD, NONE, OPEN, ORDER, PLACE, get
 from parse_gym.transitions.system import System
@@ -10,6 +10,7 @@ from parse_gym.transitions.system import System
 WINDOW = 10
 DEEPER, FURTHER, LOST, COMPLETE, SLOT_BITS = range(2 * WINDOW, 2 * WINDOW + 5)
 HISTORY_START = 2 * WINDOW * SLOT_BITS
+BLOCK = 64
 
 
 def names(system: System) -> list[str]:
@@ -23,28 +24,53 @@ def names(system: System) -> list[str]:
 
 
 @hot
-def _describe(row: np.ndarray, word: int, bits: np.ndarray, first: int, top: int, front: int) -> None:
-    bits[np.uint64(first + COMPLETE)] = get(row, OPEN, word) == 0
-    place = get(row, PLACE, max(get(row, GOLD, word), 0))
-    # Selects, not branches: where a head lies is what a processor cannot guess.
-    in_stack = top - place if top - place < WINDOW else DEEPER
-    in_buffer = WINDOW + place - front if place - front < WINDOW else FURTHER
-    pending = in_stack if place <= top else in_buffer
-    bits[np.uint64(first + (LOST if place == NONE else pending))] = word != 0
+def _describe(row: np.ndarray, word: int, bit_of_place: np.ndarray, bits: np.ndarray, slot: int) -> None:
+    head_bit = bit_of_place[np.uint64(get(row, PLACE, get(row, GOLD, word)) + 1)]
+    bits[np.uint64(slot * SLOT_BITS + head_bit)] = 1
+    bits[np.uint64(slot * SLOT_BITS + COMPLETE)] = get(row, OPEN, word) == 0
+
+
+@hot
+def _fill(cells: np.ndarray, start: int, stop: int, value: int) -> None:
+    """Fill in whole blocks, so perhaps past `stop`: a loop of unforeseeable length would cost more."""
+    while True:
+        for cell in range(BLOCK):
+            cells[np.uint64(start + cell)] = value
+        start += BLOCK
+        if start >= stop:
+            return
 
 
 @lean
-def write(table: np.ndarray, rows: np.ndarray, observations: np.ndarray) -> None:
-    actions = len(table)
+def _write(table: np.ndarray, rows: np.ndarray, observations: np.ndarray, padded: np.ndarray) -> None:
+    # Where a head lies is what a processor cannot guess, so it is looked up by place + 1 and not branched on.
+    actions, bit_of_place = len(table), padded[WINDOW:]
     for index in range(len(rows)):
+        kernel.prefetch_state(rows, index)
         row, bits = rows[index], observations[index]
         top, front = row[kernel.STACK_SIZE] - 1, np.int64(row[kernel.BUFFER_FRONT])
-        for slot in range(min(top + 1, WINDOW)):
-            _describe(row, get(row, ORDER, top - slot), bits, slot * SLOT_BITS, top, front)
+        _fill(bit_of_place, 1, top + 2, DEEPER)
+        _fill(bit_of_place, front + 1, row[kernel.LENGTH] + 2, FURTHER)
+        for slot in range(WINDOW):
+            padded[np.uint64(top + 2 + slot)] = WINDOW - 1 - slot
+        for slot in range(WINDOW):
+            bit_of_place[np.uint64(front + 1 + slot)] = WINDOW + slot
+        bit_of_place[0] = LOST
+        for bit in range(len(bits)):
+            bits[bit] = 0
+        for slot in range(min(top, WINDOW)):
+            _describe(row, get(row, ORDER, top - slot), bit_of_place, bits, slot)
+        if top < WINDOW:
+            bits[np.uint64(top * SLOT_BITS + COMPLETE)] = get(row, OPEN, 0) == 0  # the root has no head
         for slot in range(min(kernel.buffer_size(row), WINDOW)):
-            _describe(row, get(row, ORDER, front + slot), bits, (WINDOW + slot) * SLOT_BITS, top, front)
+            _describe(row, get(row, ORDER, front + slot), bit_of_place, bits, WINDOW + slot)
         for age in range(kernel.HISTORY_LENGTH):
             action = row[kernel.HISTORY + age]
             bits[np.uint64(HISTORY_START + age * actions + max(action, 0))] = action != NONE
         for action in range(actions):
-            bits[len(bits) - actions + action] = kernel.is_legal(table, row, action)
+            bits[np.uint64(len(bits) - actions + action)] = kernel.is_legal(table, row, action)
+
+
+@compiled
+def write(table: np.ndarray, rows: np.ndarray, observations: np.ndarray) -> None:
+    _write(table, rows, observations, np.empty(rows.shape[1] + 2 * WINDOW + BLOCK, np.uint8))

@@ -8,7 +8,7 @@ from parse_gym.errors import ParseGymError
 from parse_gym.jit import compiled
 from parse_gym.oracles.base import Oracle
 from parse_gym.transitions import kernel
-from parse_gym.transitions.plain import make_plan, new_plan, plain_action
+from parse_gym.transitions.plain import can_swap, make_plan, new_plan, plain_action
 from parse_gym.transitions.state import StateBatch, rows_of
 from parse_gym.transitions.system import SWAP, SYSTEMS, System
 from parse_gym.treebank.trees import Trees
@@ -47,16 +47,15 @@ def plain_play_derives(system: System, trees: Trees, *, lazy: bool = True) -> np
 @compiled
 def _costs(table: np.ndarray, rows: np.ndarray, lazy: bool) -> np.ndarray:
     costs, plan = np.empty((len(rows), len(table)), np.float32), new_plan(rows)
-    needs_plan = False
-    for action in range(len(table)):
-        needs_plan |= table[action, kernel.KIND] == kernel.SWAP
+    initial = np.empty(rows.shape[1], np.int16)
     for index in range(len(rows)):
         row = rows[index]
         for action in range(len(table)):
             costs[index, action] = 1 if kernel.is_legal(table, row, action) else np.inf
         if not kernel.is_done(row):
-            if needs_plan:
-                make_plan(row, plan)
+            if can_swap(table):  # the order to sort into is fixed at the start of the sentence
+                kernel.restart(row, initial)
+                make_plan(initial, plan)
             costs[index, plain_action(table, row, plan, lazy)] = 0
     return costs
 

@@ -7,7 +7,7 @@ cells for the root (word 0) and for each word. Stack and buffer share the cells 
 
 import numpy as np
 
-from parse_gym.jit import below, hot, lean
+from parse_gym.jit import below, compiled, hot, lean, prefetch
 from parse_gym.transitions.system import KINDS
 
 SHIFT, ATTACH, SWAP = KINDS["shift"], KINDS["attach"], KINDS["swap"]
@@ -52,6 +52,14 @@ def put(row: np.ndarray, field: int, index: int, value: int) -> None:
 
 
 @hot
+def prefetch_state(rows: np.ndarray, index: int) -> None:
+    """In a loop over rows, fetch one that is soon to come: observations push a batch out of the cache at each step."""
+    address = np.int64(rows.ctypes.data) + (index + 3) * rows.strides[0]
+    for line in range(6):
+        prefetch(address + 64 * line)
+
+
+@hot
 def copy_state(source: np.ndarray, target: np.ndarray) -> None:
     for cell in range(used_cells(source[LENGTH])):
         target[cell] = source[cell]
@@ -73,6 +81,12 @@ def start(row: np.ndarray, gold_heads: np.ndarray) -> None:
     for head in gold_heads:
         if head != NONE:
             put(row, OPEN, head, get(row, OPEN, head) + 1)
+
+
+@hot
+def restart(source: np.ndarray, target: np.ndarray) -> None:
+    """Make `target` the initial state of `source`'s sentence."""
+    start(target, source[HEADER + GROUP + GOLD : used_cells(source[LENGTH]) : GROUP])
 
 
 @hot
@@ -122,7 +136,7 @@ def arcs_lost_by(table: np.ndarray, row: np.ndarray, action: int) -> int:
 
 
 @hot
-def _put_word(row: np.ndarray, word: int, place: int) -> None:
+def put_word(row: np.ndarray, word: int, place: int) -> None:
     put(row, ORDER, place, word)
     put(row, PLACE, word, place)
 
@@ -131,9 +145,19 @@ def _put_word(row: np.ndarray, word: int, place: int) -> None:
 def _take_from_stack(row: np.ndarray, depth: int) -> int:
     word, top = word_at(row, depth), row[STACK_SIZE] - 1
     for place in range(top - depth, top):
-        _put_word(row, get(row, ORDER, place + 1), place)
+        put_word(row, get(row, ORDER, place + 1), place)
     row[STACK_SIZE] = top
     return word
+
+
+@hot
+def attach(row: np.ndarray, head: int, dependent: int) -> None:
+    """Record an arc whose dependent has just left the stack or the buffer."""
+    put(row, HEAD, dependent, head)
+    put(row, PLACE, dependent, NONE)
+    gold = get(row, GOLD, dependent)
+    if gold != NONE:
+        put(row, OPEN, gold, get(row, OPEN, gold) - 1)
 
 
 @hot
@@ -141,21 +165,16 @@ def apply(table: np.ndarray, row: np.ndarray, action: int) -> int:
     """Take a legal action in place, and return the number of arcs that it loses."""
     kind, lost = table[action, KIND], 0
     if kind == SHIFT:
-        _put_word(row, word_at(row, -1), row[STACK_SIZE])
+        put_word(row, word_at(row, -1), row[STACK_SIZE])
         row[STACK_SIZE] += 1
         row[BUFFER_FRONT] += 1
     elif kind == SWAP:
         row[BUFFER_FRONT] -= 1
-        _put_word(row, _take_from_stack(row, 1), row[BUFFER_FRONT])
+        put_word(row, _take_from_stack(row, 1), row[BUFFER_FRONT])
     else:
         lost = arcs_lost_by(table, row, action)
         head = word_at(row, table[action, HEAD_DEPTH])
-        dependent = _take_from_stack(row, table[action, DEPENDENT_DEPTH])
-        put(row, HEAD, dependent, head)
-        put(row, PLACE, dependent, NONE)
-        gold = get(row, GOLD, dependent)
-        if gold != NONE:
-            put(row, OPEN, gold, get(row, OPEN, gold) - 1)
+        attach(row, head, _take_from_stack(row, table[action, DEPENDENT_DEPTH]))
         row[ARCS_LOST] += lost
     for age in range(HISTORY_LENGTH - 1, 0, -1):
         row[HISTORY + age] = row[HISTORY + age - 1]
@@ -196,3 +215,18 @@ def apply_all(table: np.ndarray, rows: np.ndarray, actions: np.ndarray) -> int:
             return index
         apply(table, row, action)
     return NONE
+
+
+@compiled
+def expand(table: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Take every legal action. Returns the masks, the arcs that each action loses, and the children in mask order."""
+    masks, lost = np.empty((len(rows), len(table)), np.bool_), np.zeros((len(rows), len(table)), np.float32)
+    write_masks(table, rows, masks)
+    children, child = np.empty((masks.sum(), rows.shape[1]), np.int16), 0
+    for index in range(len(rows)):
+        for action in range(len(table)):
+            if masks[index, action]:
+                copy_state(rows[index], children[child])
+                lost[index, action] = apply(table, children[child], action)
+                child += 1
+    return masks, lost, children

@@ -1,111 +1,152 @@
 """The plain policy: attach what is complete, sort by swapping, else shift.
 
 From the start of a sentence it is the classic static oracle of standard, attardi, hybrid and swap (Nivre 2009; lazily,
-Nivre, Kuhlmann and Hall 2009). Elsewhere it is only a reasonable player.
+Nivre, Kuhlmann and Hall 2009). Elsewhere it is only a reasonable player. The features "extended-1" report what it
+does, so its choices must not change.
 """
 
 import numpy as np
 
 from parse_gym.jit import compiled, hot, lean
 from parse_gym.transitions import kernel
-from parse_gym.transitions.kernel import ATTACH, GOLD, KIND, LENGTH, NONE, SHIFT, SWAP, get, word_at
+from parse_gym.transitions.kernel import ATTACH, GOLD, KIND, NONE, ORDER, PLACE, SHIFT, SWAP, get, word_at
 
-# Rows of a plan, each by word. Only the first two outlive `make_plan`.
-RANK, COMPONENT, SIZE, WAITING, QUEUE, OFFSET = range(6)
+# Rows of a plan. A position counts the pending words from the root (0) through the stack and the buffer.
+RANK, COMPONENT = 0, 1  # by word
+WORD, HEAD = 2, 3  # by position; HEAD is the gold head's position, or NONE
+PARENT, SIZE, WAITING, QUEUE, OFFSET, RESULT, PLAN_ROWS = range(4, 11)  # scratch, by position
 
 
 @compiled
 def new_plan(rows: np.ndarray) -> np.ndarray:
     """Room for the plan of any one of these rows."""
-    return np.empty((6, (rows.shape[1] - kernel.HEADER) // kernel.GROUP), np.int64)
+    return np.empty((PLAN_ROWS, (rows.shape[1] - kernel.HEADER) // kernel.GROUP), np.int64)
 
 
 @hot
-def _count_dependents(row: np.ndarray, counts: np.ndarray) -> None:
-    for word in range(row[LENGTH] + 1):
-        counts[word] = 0
-    for word in range(1, row[LENGTH] + 1):
-        counts[get(row, GOLD, word)] += 1
+def list_pending(row: np.ndarray, plan: np.ndarray) -> int:
+    """Fill WORD and HEAD, and return how many positions there are."""
+    stack_size, count = row[kernel.STACK_SIZE], kernel.pending_words(row) + 1
+    gap = row[kernel.BUFFER_FRONT] - stack_size
+    plan[WORD, 0], plan[HEAD, 0] = 0, NONE
+    for position in range(1, count):
+        word = get(row, ORDER, position + gap * (position >= stack_size))
+        place = get(row, PLACE, get(row, GOLD, word))
+        plan[WORD, position], plan[HEAD, position] = word, place - gap * (place >= stack_size)
+    return count
+
+
+@hot
+def _join_forest(head: np.ndarray, parent: np.ndarray, count: int) -> None:
+    """Make one tree: a word whose head is lost hangs from whatever precedes its first descendant."""
+    orphans = 0
+    for position in range(count):
+        parent[position] = head[position]
+        orphans += position > 0 and head[position] == NONE
+    position = 0
+    while orphans:
+        position = top = position + 1
+        while parent[top] != NONE:
+            top = parent[top]
+        if top:
+            parent[top] = position - 1
+            orphans -= 1
+
+
+@hot
+def _count_dependents(parent: np.ndarray, counts: np.ndarray, count: int) -> None:
+    for position in range(count):
+        counts[position] = 0
+    for position in range(1, count):
+        counts[parent[position]] += 1
 
 
 @lean
-def _rank_projectively(row: np.ndarray, plan: np.ndarray) -> None:
-    """Number the words by an in-order walk of the gold tree. Leaves QUEUE with dependents before their heads."""
-    length = row[LENGTH]
-    rank, size, waiting, queue, offset = plan[RANK], plan[SIZE], plan[WAITING], plan[QUEUE], plan[OFFSET]
-    _count_dependents(row, waiting)
+def _rank_projectively(plan: np.ndarray, count: int) -> None:
+    """Number the words by an in-order walk of the tree. Leaves QUEUE with dependents before their heads."""
+    parent, size, waiting = plan[PARENT], plan[SIZE], plan[WAITING]
+    queue, offset, rank = plan[QUEUE], plan[OFFSET], plan[RESULT]
+    _count_dependents(parent, waiting, count)
     queued = 0
-    for word in range(length + 1):
-        size[word] = 1
-        if waiting[word] == 0:
-            queue[queued] = word
-            queued += 1
-    for index in range(length):
-        head = get(row, GOLD, queue[index])
+    for node in range(count):
+        size[node], queue[queued] = 1, node
+        queued += waiting[node] == 0
+    for index in range(count - 1):
+        head = parent[queue[index]]
         size[head] += size[queue[index]]
         waiting[head] -= 1
-        if waiting[head] == 0:
-            queue[queued] = head
-            queued += 1
+        queue[queued] = head
+        queued += waiting[head] == 0
     filled = waiting  # all zeros by now: how much of each subtree is laid out
-    for word in range(length + 1):
-        rank[word] = filled[word]
-        filled[word] += 1
-        if word:
-            head = get(row, GOLD, word)
-            offset[word] = filled[head]
-            filled[head] += size[word]
-    offset[0] = 0
-    for index in range(length - 1, -1, -1):
-        word = queue[index]
-        offset[word] += offset[get(row, GOLD, word)]
-        rank[word] += offset[word]
+    filled[0], offset[0], plan[RANK, 0] = 1, 0, 0
+    for node in range(1, count):
+        rank[node] = filled[node]
+        filled[node] += 1
+        offset[node] = filled[parent[node]]
+        filled[parent[node]] += size[node]
+    for index in range(count - 2, -1, -1):
+        node = queue[index]
+        offset[node] += offset[parent[node]]
+        plan[RANK, plan[WORD, node]] = offset[node] + rank[node]
 
 
 @lean
-def _find_components(row: np.ndarray, plan: np.ndarray) -> None:
-    """Name each word's maximal projective component: what can be built of the gold tree with no swap."""
-    component, waiting, stack = plan[COMPONENT], plan[WAITING], plan[SIZE]
-    _count_dependents(row, waiting)
+def _find_components(plan: np.ndarray, count: int) -> None:
+    """Name each word's maximal projective component: what can be built of the tree with no swap."""
+    parent, component, waiting, stack = plan[PARENT], plan[RESULT], plan[WAITING], plan[SIZE]
+    _count_dependents(parent, waiting, count)
     top = -1
-    for word in range(1, row[LENGTH] + 1):
-        component[word] = word
+    for node in range(1, count):
+        component[node] = node
         top += 1
-        stack[top] = word
+        stack[top] = node
         while top > 0:
             head, dependent = stack[top], stack[top - 1]
-            if get(row, GOLD, dependent) != head:
+            if parent[dependent] != head:
                 head, dependent = dependent, head
-            if get(row, GOLD, dependent) != head or waiting[dependent]:
+            if parent[dependent] != head or waiting[dependent]:
                 break
             component[dependent] = head
             waiting[head] -= 1
             top -= 1
             stack[top] = head
-    for index in range(row[LENGTH] - 1, -1, -1):
-        word = plan[QUEUE, index]
-        component[word] = component[component[word]]
+    for index in range(count - 2, -1, -1):
+        node = plan[QUEUE, index]
+        component[node] = plan[COMPONENT, plan[WORD, node]] = component[component[node]]
+
+
+@hot
+def can_swap(table: np.ndarray) -> bool:
+    found = False
+    for action in range(len(table)):
+        found |= table[action, KIND] == SWAP
+    return found
 
 
 @lean
 def make_plan(row: np.ndarray, plan: np.ndarray) -> None:
-    """Work out what `plain_action` needs to know about the sentence."""
-    _rank_projectively(row, plan)
-    _find_components(row, plan)
+    """Work out the order into which `plain_action` sorts the pending words. Only systems with a swap need it."""
+    count = list_pending(row, plan)
+    _join_forest(plan[HEAD], plan[PARENT], count)
+    _rank_projectively(plan, count)
+    _find_components(plan, count)
 
 
 @lean
 def plain_action(table: np.ndarray, row: np.ndarray, plan: np.ndarray, lazy: bool) -> int:
-    """A legal action of an unfinished state."""
+    """A legal action of an unfinished state. It does not depend on the order of the system's moves."""
     best, best_priority = NONE, 0
     for action in range(len(table)):
         if not kernel.is_legal(table, row, action):
             continue
-        kind = table[action, KIND]
+        kind, head, dependent = (
+            table[action, KIND],
+            table[action, kernel.HEAD_DEPTH],
+            table[action, kernel.DEPENDENT_DEPTH],
+        )
         if kind == ATTACH:
             lost = kernel.arcs_lost_by(table, row, action)
-            skipped = abs(table[action, kernel.HEAD_DEPTH] - table[action, kernel.DEPENDENT_DEPTH]) - 1
-            priority = 5 + lost if lost else skipped
+            priority = 5 + lost if lost else abs(head - dependent) - 1
         elif kind == SHIFT:
             priority = 4
         elif kind == SWAP and plan[RANK, word_at(row, 0)] < plan[RANK, word_at(row, 1)]:
@@ -115,6 +156,7 @@ def plain_action(table: np.ndarray, row: np.ndarray, plan: np.ndarray, lazy: boo
             priority = 5 if lazy and may_wait else 3
         else:
             continue
+        priority = 16 * priority + 4 * dependent + head + 1
         if best == NONE or priority < best_priority:
             best, best_priority = action, priority
     return best

@@ -59,7 +59,7 @@ class State:
     @property
     def heads(self) -> list[int | None]:
         """The head given to each word so far, or None."""
-        return [None if head == kernel.NONE else head for head in kernel.column(self._row, kernel.HEAD)[1:].tolist()]
+        return as_heads(kernel.column(self._row, kernel.HEAD)[1:])
 
     @property
     def gold_heads(self) -> list[int]:
@@ -166,6 +166,13 @@ class StateBatch:
 
     def __repr__(self) -> str:
         return f"StateBatch({self.system.name}, {len(self)} states)"
+
+
+def as_heads(cells: np.ndarray) -> list[int | None]:
+    heads = cells.tolist()
+    return (
+        [None if head == kernel.NONE else head for head in heads] if np.count_nonzero(cells == kernel.NONE) else heads
+    )
 
 
 def as_actions(actions: Any, count: int) -> np.ndarray:

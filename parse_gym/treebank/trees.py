@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from parse_gym.errors import ParseGymError
-from parse_gym.treebank import Sentence, Treebank
+from parse_gym.treebank import Treebank
+from parse_gym.treebank.heads import tree_fault
 from parse_gym.treebank.limits import MAX_WORDS
 
 
@@ -47,7 +48,9 @@ class Trees:
 
     def select(self, which: Any) -> "Trees":
         """The trees at these indices, or where this mask is true."""
-        return Trees.pack(self[index].tolist() for index in np.arange(len(self))[which])
+        starts, lengths = self.offsets[:-1][which], self.lengths[which]
+        offsets = np.concatenate([[0], lengths.cumsum()])
+        return Trees(self.heads[np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)], offsets)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -71,7 +74,6 @@ def checked_heads(heads: Iterable[Any]) -> list[int]:
         raise ParseGymError(f"heads must be a list of integers, not {heads!r}") from None
     if not 1 <= len(tree) <= MAX_WORDS:
         raise ParseGymError(f"a tree has 1 to {MAX_WORDS} words, not {len(tree)}")
-    if outside := [head for head in tree if not 0 <= head <= len(tree)]:
-        raise ParseGymError(f"head {outside[0]} is out of range: it must be from 0 to {len(tree)}")
-    Sentence.from_words(list(map(str, tree))).with_tree(tree, ["_"] * len(tree)).require_tree()
+    if fault := tree_fault(tree):
+        raise ParseGymError(f"these heads are no tree: {fault[1]}")
     return tree
