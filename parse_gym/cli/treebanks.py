@@ -15,6 +15,20 @@ from parse_gym.treebank.catalog import DEFAULT_RELEASE
 from parse_gym.treebank.text import source_name
 
 
+def load_gold(source: str | list[str], skip_invalid: bool) -> treebank.Treebank:
+    """Read gold trees for a command. With `skip_invalid`, bad sentences are named and counted instead of refused."""
+    skipped = []
+
+    def skip(invalid: treebank.InvalidSentence) -> None:
+        skipped.append(invalid.error)
+        console.print(f"skipped: {invalid.error}")
+
+    loaded = treebank.Treebank.load(source, on_invalid=skip if skip_invalid else None)
+    if skipped:
+        console.print(f"Invalid sentences skipped: {len(skipped)}")
+    return loaded
+
+
 def score(
     gold: Annotated[str, typer.Argument(help="The correct trees: CoNLL-U, plain or gzipped.")],
     system: Annotated[str, typer.Argument(help="A parser's trees for the same text; - is standard input.")],

@@ -1,0 +1,138 @@
+"""The `tuned` recipe's DQN: the rules are known, so each update backs up every legal action of a state."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from stable_baselines3.common.buffers import ReplayBuffer
+from stable_baselines3.common.type_aliases import GymEnv
+from torch.nn.functional import huber_loss
+
+from parse_gym.envs.vector import ParseVectorEnv
+from parse_gym.oracles.pricing import FREE, OUTPUT_GROUPS, move_efforts
+from parse_gym.transitions import kernel
+from parse_gym.transitions.state import StateBatch, rows_of
+from parse_gym_agents.dqn import AveragedDuelingDQN
+from parse_gym_agents.policies import AveragedDuelingPolicy
+from parse_gym_agents.replay import Priorities
+from parse_gym_agents.vec_env import ParseVecEnv
+
+ARCS, EFFORT = range(2)
+VALUE_WEIGHT = 1.0
+EFFORT_WEIGHT = 0.2
+HUBER = 0.5
+
+
+class StateReplay:
+    """States and their observations. Actions and rewards need no storing: the kernel gives them again."""
+
+    def __init__(self, size: int, alpha: float, rows: np.ndarray, observations: np.ndarray) -> None:
+        self.rows = np.zeros((size, rows.shape[1]), rows.dtype)
+        self.observations = np.zeros((size, observations.shape[1]), observations.dtype)
+        self.priorities, self._added = Priorities(size, alpha), 0
+
+    def add(self, rows: np.ndarray, observations: np.ndarray) -> None:
+        if (missing := rows.shape[1] - self.rows.shape[1]) > 0:
+            self.rows = np.pad(self.rows, [(0, 0), (0, missing)])
+        items = (self._added + np.arange(len(rows))) % len(self.rows)
+        self.rows[items, : rows.shape[1]], self.observations[items] = rows, observations
+        self.priorities.admit(items)
+        self._added += len(rows)
+
+
+class FullBackupDQN(AveragedDuelingDQN):
+    """Learns two undiscounted Q-functions: minus the arcs lost, and, among the best moves, minus the effort.
+
+    It needs an env from `make_vec_env`, and ignores its rewards. In each group of outputs the value is the state's own
+    and only the differences between advantages count. Env i of n explores with 2 (i + 1/2) / n times epsilon, so the
+    replay holds both clean parses and wrecked ones.
+    """
+
+    unit: ClassVar[str] = "arcs"
+
+    def __init__(self, policy: str | type[AveragedDuelingPolicy], env: GymEnv | None, **arguments: Any) -> None:
+        if env is not None and not isinstance(env, ParseVecEnv):
+            raise ValueError("FullBackupDQN needs an env from parse_gym_agents.make_vec_env")
+        self.states: StateReplay | None = None
+        arguments["policy_kwargs"] = (arguments.get("policy_kwargs") or {}) | {"groups": OUTPUT_GROUPS[self.unit]}
+        # SB3 insists on a buffer of transitions, which stays empty here.
+        defaults = {"gamma": 1.0, "n_averaged": 1, "replay_buffer_class": ReplayBuffer}
+        super().__init__(policy, env, **defaults | arguments)
+
+    @property
+    def _envs(self) -> ParseVectorEnv:
+        assert isinstance(self.env, ParseVecEnv)
+        return self.env.envs
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "states"]
+
+    def _sample_action(
+        self, learning_starts: int, action_noise: Any = None, n_envs: int = 1
+    ) -> tuple[np.ndarray, np.ndarray]:
+        observations = np.asarray(self._last_obs)
+        self._remember(self._envs.state, observations)
+        self.exploration_rate = self.exploration_schedule(self._current_progress_remaining)
+        explores = np.random.random(n_envs) < self.exploration_rate * (2 * np.arange(n_envs) + 1) / n_envs
+        with torch.no_grad():
+            bits = torch.as_tensor(observations, device=self.device)
+            greedy = _choose(self.network.outputs(bits)[..., :-1], self.network.legal(bits)).numpy(force=True)
+        actions = np.where(explores, self._random_actions(observations, (n_envs,)), greedy)
+        return actions, actions
+
+    def _remember(self, states: StateBatch, observations: np.ndarray) -> None:
+        rows = rows_of(states, states.system)
+        if self.states is None:
+            self.states = StateReplay(self.buffer_size, self.priority_alpha * self.prioritized, rows, observations)
+        self.states.add(rows, observations)
+
+    def _store_transition(self, replay_buffer: Any, buffer_action: Any, new_obs: Any, *_: Any, **__: Any) -> None:
+        self._last_obs = new_obs
+
+    def _backed_up(self, rows: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
+        """The target Q-values, as (batch, group, action), and which actions are legal."""
+        system = self._envs.system
+        legal, lost, children = kernel.expand(system.table, rows)
+        bits = torch.as_tensor(self._envs.task.features(children), device=self.device)
+        with torch.no_grad():
+            values = torch.stack([target.outputs(bits)[..., -1] for target in self.targets]).mean(dim=0)
+            values = values.clamp(max=0) * self.network.legal(bits).any(dim=1, keepdim=True)
+        targets = -np.stack([lost, legal * move_efforts(system)], axis=2)
+        targets[legal] += self.gamma * values.numpy(force=True)
+        return torch.as_tensor(targets, device=self.device).transpose(1, 2), torch.as_tensor(legal, device=self.device)
+
+    def _loss(self, batch_size: int) -> torch.Tensor:
+        assert self.states is not None
+        items, weights = self.states.priorities.draw(batch_size, self.priority_beta)
+        targets, legal = self._backed_up(self.states.rows[items])
+        outputs = self.network.outputs(torch.as_tensor(self.states.observations[items], device=self.device))
+        advantages, values = outputs[..., :-1], outputs[..., -1]
+
+        # The online network picks the action to follow (double Q-learning): a max over noisy, undiscounted
+        # targets would drift upward with every step that is left.
+        chosen = _choose(advantages.detach(), legal)[:, None, None].expand(-1, 2, 1)
+        value_errors = values - targets.gather(2, chosen).squeeze(2)
+        counted = torch.stack([legal, _gaps(targets[:, ARCS], legal) < FREE], dim=1)  # effort, of free moves only
+        errors = (advantages - targets) * counted
+        errors = (errors - errors.sum(2, keepdim=True) / counted.sum(2, keepdim=True)) * counted
+
+        losses = _huber(errors).sum(dim=2) + VALUE_WEIGHT * _huber(value_errors)
+        sizes = errors.detach().abs().amax(dim=2) + VALUE_WEIGHT * value_errors.detach().abs() / 2
+        self.states.priorities.update(items, (sizes[:, ARCS] + EFFORT_WEIGHT * sizes[:, EFFORT]).numpy(force=True))
+        weighted = torch.as_tensor(weights / weights.mean(), device=self.device)
+        return (weighted * (losses[:, ARCS] + EFFORT_WEIGHT * losses[:, EFFORT])).mean()
+
+
+def _huber(errors: torch.Tensor) -> torch.Tensor:
+    return huber_loss(errors, torch.zeros_like(errors), reduction="none", delta=HUBER)
+
+
+def _gaps(values: torch.Tensor, among: torch.Tensor) -> torch.Tensor:
+    values = values.masked_fill(~among, -torch.inf)
+    return values.amax(dim=1, keepdim=True) - values
+
+
+def _choose(advantages: torch.Tensor, legal: torch.Tensor) -> torch.Tensor:
+    """The action that loses fewest arcs; effort decides where that is close."""
+    arcs = _gaps(advantages[:, ARCS], legal)
+    return (arcs + 0.3 * _gaps(advantages[:, EFFORT], arcs < FREE).clamp(max=0.5)).argmin(dim=1)

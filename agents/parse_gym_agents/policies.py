@@ -1,0 +1,109 @@
+"""The Q-network, with a dueling head and masks, and the policy that keeps its last K copies."""
+
+from itertools import pairwise
+from typing import Any, cast
+
+import torch
+from gymnasium import spaces
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.torch_layers import FlattenExtractor
+from stable_baselines3.common.type_aliases import PyTorchObs
+from stable_baselines3.dqn.policies import DQNPolicy
+from torch import nn
+
+from parse_gym.errors import ParseGymError
+from parse_gym.oracles.network import Layer
+from parse_gym_agents.binary_linear import BinaryLinear
+
+
+class DuelingQNetwork(BasePolicy):
+    """Hidden layers, then `groups` groups of outputs: an advantage for each action and the state's value.
+
+    If `masked`, the observation ends with the legal actions. Without `dueling`, the advantages are the Q-values.
+    """
+
+    def __init__(
+        self,
+        *,
+        features_dim: int,
+        net_arch: list[int],
+        activation_fn: type[nn.Module],
+        head: dict[str, Any],
+        **base: Any,
+    ) -> None:
+        super().__init__(**base)
+        self.actions = int(cast(spaces.Discrete, self.action_space).n)
+        self.dueling, self.masked, self.groups = head["dueling"], head["masked"], head["groups"]
+        self.takes_bits = type(self.features_extractor) is FlattenExtractor and isinstance(
+            self.observation_space, spaces.MultiBinary
+        )
+        layers: list[nn.Module] = []
+        for inputs, outputs in pairwise([features_dim, *net_arch, self.groups * (self.actions + 1)]):
+            linear = BinaryLinear if self.takes_bits and not layers else nn.Linear
+            layers += [linear(inputs, outputs), activation_fn()]
+        self.layers = nn.Sequential(*layers[:-1])
+
+    def outputs(self, observations: PyTorchObs) -> torch.Tensor:
+        """The last layer, as (batch, group, actions + 1)."""
+        if self.takes_bits:
+            inputs = cast(torch.Tensor, observations).flatten(1)
+        else:
+            inputs = self.extract_features(observations, self.features_extractor)
+        return self.layers(inputs).unflatten(1, (self.groups, -1))
+
+    def legal(self, observations: PyTorchObs) -> torch.Tensor:
+        """Which actions are legal, in a shape that broadcasts against the Q-values."""
+        if self.masked:
+            return cast(torch.Tensor, observations)[:, -self.actions :] > 0
+        return torch.ones((1, self.actions), dtype=torch.bool, device=self.device)
+
+    def forward(self, observations: PyTorchObs) -> torch.Tensor:
+        """Q-values. Those of illegal actions mean nothing."""
+        advantages, value = self.outputs(observations)[:, 0].split(self.actions, dim=1)
+        if not self.dueling:
+            return advantages
+        legal = self.legal(observations)
+        mean = (advantages * legal).sum(1, keepdim=True) / legal.sum(1, keepdim=True).clamp(min=1)
+        return value + advantages - mean
+
+    def _predict(self, observation: PyTorchObs, deterministic: bool = True) -> torch.Tensor:
+        return self(observation).masked_fill(~self.legal(observation), -torch.inf).argmax(dim=1)
+
+    def export(self) -> list[Layer]:
+        """The layers as an oracle stores them."""
+        if not self.takes_bits or not all(isinstance(layer, nn.ReLU) for layer in self.layers[1::2]):
+            raise ParseGymError("an oracle file holds ReLU layers on the plain observation, and this network differs")
+        first, *rest = cast(list[nn.Linear], list(self.layers[::2]))
+        layers = [(first.weight, first.bias), *((layer.weight.T, layer.bias) for layer in rest)]
+        return [(weight.numpy(force=True), bias.numpy(force=True)) for weight, bias in layers]
+
+
+class AveragedDuelingPolicy(DQNPolicy):
+    """`q_net_target` is a `ModuleList` of the last `n_averaged` networks, so SB3 saves them as tensors."""
+
+    def __init__(
+        self,
+        *arguments: Any,
+        net_arch: list[int] | None = None,
+        n_averaged: int = 1,
+        dueling: bool = True,
+        masked: bool = False,
+        groups: int = 1,
+        **keywords: Any,
+    ) -> None:
+        self.n_averaged, self.head = n_averaged, {"dueling": dueling, "masked": masked, "groups": groups}
+        super().__init__(*arguments, net_arch=[128] if net_arch is None else net_arch, **keywords)  # type: ignore[misc]
+
+    def _build(self, lr_schedule: Any) -> None:
+        super()._build(lr_schedule)
+        targets = nn.ModuleList(self.make_q_net() for _ in range(self.n_averaged))
+        for target in targets:
+            target.load_state_dict(self.q_net.state_dict())
+        self.q_net_target = targets.requires_grad_(False).eval()  # type: ignore[assignment]
+
+    def make_q_net(self) -> Any:
+        arguments = self._update_features_extractor(self.net_args, features_extractor=None)
+        return DuelingQNetwork(**arguments, head=self.head).to(self.device)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return super()._get_constructor_parameters() | self.head | {"n_averaged": self.n_averaged}

@@ -1,0 +1,98 @@
+"""Proportional prioritized replay (Schaul et al. 2015)."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from stable_baselines3.common.buffers import ReplayBuffer
+from stable_baselines3.common.type_aliases import ReplayBufferSamples
+from stable_baselines3.common.vec_env import VecNormalize
+
+SMALLEST_ERROR = 1e-3  # so that every transition can be drawn again
+
+
+class SumTree:
+    """Weights in the leaves of a binary tree of sums. Every method takes a whole batch."""
+
+    def __init__(self, size: int) -> None:
+        self._depth = max(size - 1, 1).bit_length()
+        self._sums = np.zeros(2 << self._depth)  # node i has the children 2i and 2i + 1
+
+    @property
+    def total(self) -> float:
+        return self._sums[1]
+
+    def __getitem__(self, leaves: np.ndarray) -> np.ndarray:
+        return self._sums[leaves + (1 << self._depth)]
+
+    def __setitem__(self, leaves: np.ndarray, weights: np.ndarray | float) -> None:
+        nodes = leaves + (1 << self._depth)
+        self._sums[nodes] = weights
+        for _ in range(self._depth):
+            nodes >>= 1
+            self._sums[nodes] = self._sums[2 * nodes] + self._sums[2 * nodes + 1]
+
+    def find(self, masses: np.ndarray) -> np.ndarray:
+        """The leaf at which the running sum of the weights passes each mass. Never one of weight 0."""
+        nodes = np.ones(len(masses), np.int64)
+        for _ in range(self._depth):
+            left = self._sums[2 * nodes]
+            goes_right = (masses >= left) & (self._sums[2 * nodes + 1] > 0)
+            masses, nodes = masses - left * goes_right, 2 * nodes + goes_right
+        return nodes - (1 << self._depth)
+
+
+class Priorities:
+    """Draws items with probability proportional to their last error to the power `alpha`."""
+
+    def __init__(self, size: int, alpha: float) -> None:
+        self.alpha, self._tree, self._highest = alpha, SumTree(size), 1.0
+
+    def admit(self, items: np.ndarray) -> None:
+        """New items get the highest priority so far, so that each is seen soon."""
+        self._tree[items] = self._highest
+
+    def update(self, items: np.ndarray, errors: np.ndarray) -> None:
+        self._tree[items] = priorities = (np.abs(errors).astype(np.float64) + SMALLEST_ERROR) ** self.alpha
+        self._highest = max(self._highest, priorities.max())
+
+    def draw(self, count: int, beta: float) -> tuple[np.ndarray, np.ndarray]:
+        """Items, one from each of `count` equal slices of the mass, and importance weights of at most 1."""
+        items = self._tree.find((np.arange(count) + np.random.random(count)) * (self._tree.total / count))
+        priorities = self._tree[items]
+        return items, ((priorities.min() / priorities) ** beta).astype(np.float32)
+
+
+class WeightedSamples(NamedTuple):
+    samples: ReplayBufferSamples
+    items: np.ndarray
+    weights: np.ndarray
+
+
+class PrioritizedReplayBuffer(ReplayBuffer):
+    """SB3's buffer with a priority for each transition. Item i is row `i // n_envs`, column `i % n_envs`."""
+
+    def __init__(self, *arguments: Any, alpha: float = 0.9, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        if self.optimize_memory_usage:
+            raise ValueError("prioritized replay does not support optimize_memory_usage")
+        self.priorities = Priorities(self.buffer_size * self.n_envs, alpha)
+
+    def add(self, *arguments: Any, **keywords: Any) -> None:
+        self.priorities.admit(self.pos * self.n_envs + np.arange(self.n_envs))
+        super().add(*arguments, **keywords)
+
+    def reset(self) -> None:
+        super().reset()
+        self.priorities = Priorities(self.buffer_size * self.n_envs, self.priorities.alpha)
+
+    def sample_weighted(self, batch_size: int, beta: float, env: VecNormalize | None = None) -> WeightedSamples:
+        items, weights = self.priorities.draw(batch_size, beta)
+        where = np.divmod(items, self.n_envs)
+        arrays: tuple[Any, ...] = (
+            self._normalize_obs(self.observations[where], env),
+            self.actions[where],
+            self._normalize_obs(self.next_observations[where], env),
+            (self.dones[where] * (1 - self.timeouts[where]))[:, None],  # a truncated episode bootstraps
+            self._normalize_reward(self.rewards[where][:, None], env),
+        )
+        return WeightedSamples(ReplayBufferSamples(*(self.to_torch(one, copy=False) for one in arrays)), items, weights)
