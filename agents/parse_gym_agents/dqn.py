@@ -1,5 +1,6 @@
 """The DQN of Yu, Vu and Kuhn (2018), section 2.2, as a Stable-Baselines3 algorithm."""
 
+from itertools import chain
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -100,7 +101,20 @@ class AveragedDuelingDQN(DQN):
             raise ParseGymError("only an agent trained in a parse-gym environment makes an oracle")
         features = Features(self.task["features"], System.from_dict(self.task["system"]))
         training = {"algorithm": type(self).__name__, "transitions": self.num_timesteps, "updates": self._n_updates}
-        return LearnedOracle(features, self.network.export(), self.unit, training=training)
+        layers = [(weight.numpy(force=True), bias.numpy(force=True)) for weight, bias in self.network.oracle_layers()]
+        return LearnedOracle(features, layers, self.unit, training=training)
+
+    def start_from(self, oracle: LearnedOracle) -> None:
+        """Take an oracle's weights, to train them further. Its features, unit and layers must be this agent's."""
+        ours, theirs = (
+            (one.system.effects, one.features.name, one.unit, [weight.shape for weight, _ in one.layers])
+            for one in (self.to_oracle(), oracle)
+        )
+        if ours != theirs:
+            raise ParseGymError("the oracle has another system, other features or other layers than the agent")
+        for network in (self.network, *self.targets):
+            for tensor, array in zip(chain(*network.oracle_layers()), chain(*oracle.layers), strict=True):
+                tensor.copy_(torch.from_numpy(array))
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: np.ndarray | None = None, deterministic: bool = False

@@ -12,7 +12,6 @@ from stable_baselines3.dqn.policies import DQNPolicy
 from torch import nn
 
 from parse_gym.errors import ParseGymError
-from parse_gym.oracles.network import Layer
 from parse_gym_agents.binary_linear import BinaryLinear
 
 
@@ -69,13 +68,13 @@ class DuelingQNetwork(BasePolicy):
     def _predict(self, observation: PyTorchObs, deterministic: bool = True) -> torch.Tensor:
         return self(observation).masked_fill(~self.legal(observation), -torch.inf).argmax(dim=1)
 
-    def export(self) -> list[Layer]:
-        """The layers as an oracle stores them."""
+    def oracle_layers(self) -> list[tuple[torch.Tensor, torch.Tensor]]:
+        """Views of the weights, laid out as in an oracle."""
         if not self.takes_bits or not all(isinstance(layer, nn.ReLU) for layer in self.layers[1::2]):
             raise ParseGymError("an oracle file holds ReLU layers on the plain observation, and this network differs")
         first, *rest = cast(list[nn.Linear], list(self.layers[::2]))
         layers = [(first.weight, first.bias), *((layer.weight.T, layer.bias) for layer in rest)]
-        return [(weight.numpy(force=True), bias.numpy(force=True)) for weight, bias in layers]
+        return [(weight.detach(), bias.detach()) for weight, bias in layers]
 
 
 class AveragedDuelingPolicy(DQNPolicy):

@@ -42,9 +42,9 @@ class LearnedOracle(Oracle):
     ) -> None:
         self.system, self.features, self.unit = features.system, features, unit
         self.recipe, self.training = recipe, dict(training or {})
-        self._layers = [(np.array(w, np.float32, order="C"), np.array(b, np.float32)) for w, b in layers]
+        self.layers = [(np.array(w, np.float32, order="C"), np.array(b, np.float32)) for w, b in layers]
         width = len(features.names)
-        for weight, bias in self._layers:  # the compiled product checks no shapes
+        for weight, bias in self.layers:  # the compiled product checks no shapes
             if bias.ndim != 1 or weight.shape != (width, len(bias)):
                 raise ParseGymError(f"a layer of shape {weight.shape} does not take {width} inputs")
             if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
@@ -71,13 +71,13 @@ class LearnedOracle(Oracle):
         return np.stack([np.where(legal, best - advantages, np.float32(np.inf))] * 2)
 
     def _outputs(self, rows: np.ndarray) -> np.ndarray:
-        return run_network(self._layers, self.features(rows))
+        return run_network(self.layers, self.features(rows))
 
     def save(self, path: StrPath) -> None:
         """Write an oracle file, which `load_oracle` reads."""
         tensors = {
             f"{index}.{name}": _smallest_exact(tensor)
-            for index, layer in enumerate(self._layers)
+            for index, layer in enumerate(self.layers)
             for name, tensor in zip(("weight", "bias"), layer, strict=True)
         }
         about = {"features": self.features.name, "unit": self.unit, "recipe": self.recipe, "training": self.training}
@@ -85,7 +85,7 @@ class LearnedOracle(Oracle):
 
     def with_half_precision(self) -> "LearnedOracle":
         """The same oracle with its weights rounded to 16 bits, which halves its file."""
-        layers = [(weight.astype(np.float16), bias.astype(np.float16)) for weight, bias in self._layers]
+        layers = [(weight.astype(np.float16), bias.astype(np.float16)) for weight, bias in self.layers]
         return LearnedOracle(self.features, layers, self.unit, self.recipe, self.training)
 
     @classmethod
@@ -108,7 +108,7 @@ class LearnedOracle(Oracle):
         inputs = [self.features.names.index(name) for name in Features(self.features.name, with_stored_names).names]
         group = len(order) + 1
         outputs = [index * group + unit for index in range(OUTPUT_GROUPS[self.unit]) for unit in [*order, len(order)]]
-        layers = list(self._layers)
+        layers = list(self.layers)
         layers[0] = layers[0][0][inputs], layers[0][1]
         layers[-1] = layers[-1][0][:, outputs], layers[-1][1][outputs]
         return LearnedOracle(Features(self.features.name, system), layers, self.unit, self.recipe, self.training)
