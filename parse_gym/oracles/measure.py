@@ -22,10 +22,10 @@ from parse_gym.oracles.measure_scores import (
     ChoiceScores,
     Counts,
     ParseScores,
-    exact_costs,
     percent,
     score_choices,
     score_parses,
+    solve_sample,
 )
 from parse_gym.transitions.system import SystemLike
 from parse_gym.treebank.generate import generate_trees
@@ -139,7 +139,7 @@ def evaluate_oracle(
     report(0.0, "collecting states")
     plays = play_trees(player, trees, noise, seed) if actions is None else actions
     states = states_from_actions(player.system, trees, plays, max_states=max_states, seed=seed)
-    costs = exact_costs(exact, states, lambda done: report(0.1 + 0.7 * done, "exact costs"))
+    states, costs = solve_sample(exact, states, lambda done: report(0.1 + 0.7 * done, "exact costs"))
     found, undecided = derivability(player.system, trees, budget)
 
     by_length = {}

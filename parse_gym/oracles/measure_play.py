@@ -139,7 +139,7 @@ def replay_trees(system: System, trees: Trees, plays: Plays) -> Iterator[tuple[n
 def states_from_actions(
     system: SystemLike, trees: Any, plays: Plays, *, max_states: int | None = None, seed: int = 0
 ) -> StateBatch:
-    """The states on the way that have more than one legal move, or a uniform sample of `max_states` of them."""
+    """The states on the way with more than one legal move, shuffled: all, or a uniform sample of `max_states`."""
     system, trees, rng = load_system(system), Trees.load(trees), np.random.default_rng(seed)
     if max_states is not None and max_states < 1:
         raise ParseGymError(f"max_states must be at least 1, not {max_states}")

@@ -15,6 +15,8 @@ from parse_gym.transitions.state import StateBatch, rows_of
 from parse_gym.transitions.system import LEFT_HYBRID, SHIFT
 
 STATES_AT_ONCE = 512
+STATES_PER_REPORT = 64
+MAX_UNSOLVED = 1000
 
 
 def percent(part: float, whole: float) -> float | None:
@@ -100,14 +102,17 @@ class ParseScores(Counts):
         return percent(self.avoidable_heads, self.solved_words)
 
 
-def exact_costs(exact: ExactOracle, states: StateBatch, report: Callable[[float], None] | None = None) -> np.ndarray:
-    """`try_costs` in small batches, so that it can report the share done and be interrupted."""
-    costs = np.empty((len(states), len(exact.system.moves)), np.float32)
-    for first in range(0, len(states), STATES_AT_ONCE):
-        costs[first : first + STATES_AT_ONCE] = exact.try_costs(states[first : first + STATES_AT_ONCE])
-        if report:
-            report(min((first + STATES_AT_ONCE) / len(states), 1))
-    return costs
+def solve_sample(
+    exact: ExactOracle, sample: StateBatch, report: Callable[[float], None] = lambda done: None
+) -> tuple[StateBatch, np.ndarray]:
+    """States and their `try_costs`. Each failure takes a whole budget, so a thousand end the shuffled sample early."""
+    costs, done, unsolved = np.empty((len(sample), len(exact.system.moves)), np.float32), 0, 0
+    while done < len(sample) and unsolved < MAX_UNSOLVED:
+        batch = slice(done, min(done + STATES_PER_REPORT, len(sample)))
+        costs[batch] = exact.try_costs(sample[batch])
+        done, unsolved = batch.stop, unsolved + int(np.isnan(costs[batch, 0]).sum())
+        report(min(max(done / len(sample), unsolved / MAX_UNSOLVED), 1))
+    return sample[:done], costs[:done]
 
 
 def score_choices(player: Player, states: StateBatch, exact: np.ndarray) -> ChoiceScores:

@@ -115,6 +115,9 @@ def cut_arcs(game: Game, row: np.ndarray, least: int, most: int) -> int:
     relaxed.load(game, row)
     relaxed.shrink(game)
     kept = np.empty(game.counts[SIZE], np.int64)
+    if least < most:
+        size = len(kept)
+        least = max(least, _count_obstacles(game, game.heads, np.full(size, FREE), most, np.empty((4, size), np.int64)))
     for allowed in range(least, most + 1):
         if _cut_within(game, allowed, kept):
             for position in range(len(kept)):

@@ -22,7 +22,8 @@ class ExactOracle(Oracle):
 
     Args:
         system: A name, a TOML file or a `System`.
-        budget: How many nodes the search may visit for one state. A node counts once more for every 32 pending words.
+        budget: How many nodes the search may visit for one state. A node is a configuration or a test of the bound,
+            and counts once more for every 32 pending words.
     """
 
     name = "exact"

@@ -2,22 +2,29 @@
 
 import numpy as np
 
-from parse_gym.jit import hot, lean, uniform
+from parse_gym.jit import below, hot, lean, uniform
 from parse_gym.oracles.exact.pending import head_place
 from parse_gym.transitions import kernel
 from parse_gym.transitions.kernel import ATTACH, BUFFER_FRONT, KIND, LENGTH, NONE, OPEN, ORDER, SHIFT, STACK_SIZE, get
 
+# A word on top of the stack sinks never, or for its own arcs, or for any buried word, or as far as it can.
+IDLE, SELFISH, HELPFUL, RESTLESS = range(4)
+
 
 @hot
-def _top_should_sink(row: np.ndarray) -> bool:
+def _top_should_sink(row: np.ndarray, helps_others: bool) -> bool:
     """Whether swapping s0 down the stack brings a finished word nearer to its head."""
     top, word = row[STACK_SIZE] - 1, kernel.word_at(row, 0)
     if get(row, OPEN, word) == 0 and 0 < head_place(row, word) < top:
         return True
     for place in range(1, top):
-        below = get(row, ORDER, place)
-        if get(row, OPEN, below) == 0 and head_place(row, below) != 0:
-            return True
+        buried = get(row, ORDER, place)
+        if get(row, OPEN, buried) == 0:
+            head = head_place(row, buried)
+            if head == top or (helps_others and head != 0):
+                return True
+    if not helps_others:
+        return False
     for place in range(row[BUFFER_FRONT], row[LENGTH] + 1):
         waiting = get(row, ORDER, place)
         if waiting < word and get(row, OPEN, waiting) == 0 and 0 < head_place(row, waiting) < top:
@@ -26,19 +33,28 @@ def _top_should_sink(row: np.ndarray) -> bool:
 
 
 @lean
-def rank_moves(table: np.ndarray, guide: np.ndarray, noise: float, stream: np.ndarray, ranks: np.ndarray) -> None:
+def draw_habits(attempt: int, stream: np.ndarray, habits: np.ndarray) -> None:
+    """Give each word a way to behave at the top of the stack. The first attempts treat all words alike."""
+    usual = HELPFUL if attempt % 4 < 2 else SELFISH
+    unusual = 0.0 if attempt < 4 else 0.6 * uniform(stream)
+    for word in range(len(habits)):
+        habits[word] = below(stream, 4) if uniform(stream) < unusual else usual
+
+
+@lean
+def rank_moves(table: np.ndarray, guide: np.ndarray, habits: np.ndarray, ranks: np.ndarray) -> None:
     """Give the most promising action the lowest rank, and illegal ones NONE. `guide` has only the arcs to build."""
+    habit = habits[kernel.word_at(guide, 0)]
     for action in range(len(table)):
         kind = table[action, KIND]
         if not kernel.is_legal(table, guide, action):
             ranks[action] = NONE
-            continue
-        if kind == ATTACH:
+        elif kind == ATTACH:
             lost = kernel.arcs_lost_by(table, guide, action)
             ranks[action] = 5 + lost if lost else 1
         elif kind == SHIFT:
             ranks[action] = 3
-        else:
-            ranks[action] = 2 if _top_should_sink(guide) else 4
-        if noise > 0 and uniform(stream) < noise:
+        elif habit == RESTLESS:
             ranks[action] = 0
+        else:
+            ranks[action] = 2 if habit != IDLE and _top_should_sink(guide, habit == HELPFUL) else 4

@@ -4,7 +4,8 @@ Whatever a system can build, its relaxed game can too. There, deleting a word ne
 word as soon as possible is always right.
 
 - Without a swap: the system's own stack and buffer, but a move may skip fewer words than it says, and may discard
-  its dependent with no head. For attardi that changes nothing.
+  its dependent with no head. For attardi that changes nothing. (Words never move apart, so an arc
+  that is already too short for every move is given up first.)
 - With a swap: a word reaches its head wherever the top of the stack is, unless too many words are trapped between
   them. Swapped words never swap back, so in `left > word > right` the word is trapped for good.
 """
@@ -29,6 +30,7 @@ class Game(NamedTuple):
     deepest: int  # dependent
     left_reach: int  # how far to the left of its dependent a head may stand
     right_reach: int
+    too_near: int  # a head that is at most this far to the right is out of reach for good
     counts: np.ndarray
     words: np.ndarray
     heads: np.ndarray
@@ -39,7 +41,7 @@ class Game(NamedTuple):
 @compiled
 def new_game(table: np.ndarray, room: int) -> Game:
     attaches = np.zeros((3, 4), np.bool_)
-    swaps, deepest, left_reach, right_reach = False, 0, 0, 0
+    swaps, deepest, left_reach, right_reach, too_near = False, 0, 0, 0, room
     for move in table:
         swaps |= move[KIND] == SWAP
         if move[KIND] != ATTACH:
@@ -47,6 +49,8 @@ def new_game(table: np.ndarray, room: int) -> Game:
         head, dependent = move[HEAD_DEPTH], move[DEPENDENT_DEPTH]
         deepest = max(deepest, dependent)
         left_reach, right_reach = max(left_reach, head - dependent), max(right_reach, dependent - head)
+        if head < dependent:
+            too_near = min(too_near, dependent - head - 1)
         upper = min(head, dependent)
         for depth in range(min(upper, 0), upper + 1):
             for distance in range(1, abs(head - dependent) + 1):
@@ -56,7 +60,8 @@ def new_game(table: np.ndarray, room: int) -> Game:
                     attaches[depth, depth + distance + 1] = True
     line = np.zeros((4, room), np.int64)
     counts = np.zeros(3, np.int64)
-    return Game(swaps, attaches, deepest, left_reach, right_reach, counts, line[0], line[1], line[2], line[3])
+    too_near = 0 if swaps else too_near
+    return Game(swaps, attaches, deepest, left_reach, right_reach, too_near, counts, line[0], line[1], line[2], line[3])
 
 
 @hot
@@ -72,6 +77,10 @@ def is_spent(game: Game) -> bool:
 @hot
 def load(game: Game, row: np.ndarray) -> None:
     game.counts[SIZE], game.counts[TOP] = line_up(row, game.words, game.heads), row[STACK_SIZE] - 1
+    if game.too_near:
+        for position in range(1, game.counts[SIZE]):
+            if position < game.heads[position] <= position + game.too_near:
+                game.heads[position] = position  # a word that waits for itself is stuck until its arc is cut
 
 
 @hot

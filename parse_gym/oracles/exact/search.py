@@ -2,7 +2,8 @@
 
 A loss is returned only with a real play that meets it and a proof that no play loses less. The relaxed game gives
 the proof, mostly at once, and prunes the search. It also names the arcs to give up: each node has a *guide*, its state
-without those arcs, which orders the moves.
+without those arcs, which orders the moves. A dive that gets lost is started again in another order, and keeps what it
+has refuted.
 """
 
 import operator
@@ -13,7 +14,8 @@ from parse_gym.errors import ParseGymError
 from parse_gym.jit import compiled, hot
 from parse_gym.oracles.exact import relaxed
 from parse_gym.oracles.exact.cuts import cut_arcs
-from parse_gym.oracles.exact.ordering import rank_moves
+from parse_gym.oracles.exact.folding import fold_buffer
+from parse_gym.oracles.exact.ordering import draw_habits, rank_moves
 from parse_gym.oracles.exact.relaxed import NODES_LEFT, Game
 from parse_gym.transitions import kernel
 from parse_gym.transitions.kernel import ARCS_LOST, BUFFER_FRONT, LENGTH, NONE, ORDER, STACK_SIZE, get
@@ -80,10 +82,11 @@ def _dive(
     """Look depth first for a play that loses at most `most` arcs. Later attempts last longer, in other orders."""
     cells, words = kernel.used_cells(start[LENGTH]), kernel.pending_words(start)
     path = np.empty((2 * words + 2, 2 * cells + len(table)), np.int16)  # a node: its state, guide and untried moves
-    stream, noise = np.full(1, attempt, np.uint64), 0.0 if attempt == 0 else 0.1
-    steps_left = (20 * words + 20) * (1 + attempt)
+    habits = np.empty(start[LENGTH] + 1, np.int8)
+    draw_habits(attempt, np.full(1, attempt, np.uint64), habits)
+    steps_left = (words + 2) * (20 + attempt)
     path[0, :cells], path[0, cells : 2 * cells] = start[:cells], start_guide[:cells]
-    rank_moves(table, start_guide, noise, stream, path[0, 2 * cells :])
+    rank_moves(table, start_guide, habits, path[0, 2 * cells :])
     depth, limit = 0, start[ARCS_LOST] + most
     while depth >= 0:
         if steps_left == 0 or relaxed.is_spent(game):
@@ -118,7 +121,7 @@ def _dive(
             if cut_arcs(game, guide, allowed, allowed) == NONE:
                 _refute(seen, owner, child, allowed)
                 continue
-        rank_moves(table, guide, noise, stream, child[2 * cells :])
+        rank_moves(table, guide, habits, child[2 * cells :])
         depth += 1
     return REFUTED
 
@@ -128,10 +131,20 @@ def _least_loss(table: np.ndarray, game: Game, seen: np.ndarray, owner: int, row
     """The fewest arcs that any continuation loses, or NONE if that is over `most` or the budget runs out."""
     if kernel.is_done(row):
         return 0
-    guide = row.copy()
+    guide, folded = row.copy(), row.copy()
     loss, attempt = cut_arcs(game, guide, 0, most), 0
+    fold_buffer(table, folded)
+    folded_guide, may_fold = folded.copy(), False
     while NONE < loss <= most and not relaxed.is_spent(game):
-        outcome = _dive(table, game, seen, owner, row, guide, loss, attempt)
+        if attempt == 0:
+            kernel.copy_state(folded, folded_guide)
+            may_fold = folded[BUFFER_FRONT] > row[BUFFER_FRONT] and cut_arcs(game, folded_guide, loss, loss) != NONE
+        if may_fold and attempt % 2 == 0:
+            outcome = _dive(table, game, seen, owner, folded, folded_guide, loss, attempt)
+            if outcome == REFUTED:  # which proves nothing about the real state
+                outcome, may_fold = UNDECIDED, False
+        else:
+            outcome = _dive(table, game, seen, owner, row, guide, loss, attempt)
         if outcome == FOUND:
             return loss
         loss, attempt = (loss + 1, 0) if outcome == REFUTED else (loss, attempt + 1)
