@@ -68,7 +68,7 @@ TUNED = OracleRecipe(
     },
     learning_rate=lambda done: 1.5e-3 * (1 - done),
     epsilon=lambda done: 0.15,
-    updates=12_000,
+    updates=6_000,
     updates_per_check=1_000,
     patience=None,
     non_projective_only=False,

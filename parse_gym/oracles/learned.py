@@ -64,14 +64,12 @@ class LearnedOracle(Oracle):
         if len(rows) > STATES_AT_ONCE:
             parts = [rows[start : start + STATES_AT_ONCE] for start in range(0, len(rows), STATES_AT_ONCE)]
             return np.concatenate([self._prices(part) for part in parts], axis=1)
+        outputs = run_network(self.layers, self.features(rows))
         if self.unit == "arcs":
-            return prices_in_arcs(self.system, rows, self._outputs)
-        legal, advantages = StateBatch(self.system, rows).action_masks > 0, self._outputs(rows)[:, :-1]
+            return prices_in_arcs(self.system.table, rows, outputs)
+        legal, advantages = StateBatch(self.system, rows).action_masks > 0, outputs[:, :-1]
         best = advantages.max(axis=1, keepdims=True, where=legal, initial=-np.inf)
         return np.stack([np.where(legal, best - advantages, np.float32(np.inf))] * 2)
-
-    def _outputs(self, rows: np.ndarray) -> np.ndarray:
-        return run_network(self.layers, self.features(rows))
 
     def save(self, path: StrPath) -> None:
         """Write an oracle file, which `load_oracle` reads."""

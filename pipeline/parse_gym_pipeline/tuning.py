@@ -1,4 +1,4 @@
-"""The paper's third setting (section 3.1): an oracle that goes on learning from the mistakes of the parser it teaches."""
+"""The paper's third setting (section 3.1): an oracle that goes on learning from its parser's mistakes."""
 
 from collections import deque
 

@@ -1,0 +1,25 @@
+"""States after mistakes, and how an oracle does on them."""
+
+import numpy as np
+
+from parse_gym import State, StateBatch, load_oracle
+from parse_gym.oracles.static import StaticOracle
+
+
+def noisy_states(system, trees, noise=0.15, seed=0):
+    """Every unfinished state of a fallible player's way through the trees."""
+    states, rng, visited = StateBatch.initial(system, trees), np.random.default_rng(seed), []
+    player = load_oracle("static" if StaticOracle.supports(states.system) else "exact", system)
+    while len(states):
+        visited += states
+        masks = states.action_masks
+        at_random = ((1 + rng.random(masks.shape)) * masks).argmax(axis=1)
+        states = states.apply(np.where(rng.random(len(masks)) < noise, at_random, player.costs(states).argmin(axis=1)))
+        states = states[~states.done]
+    return State.batch(visited)
+
+
+def suboptimal_share(oracle, states):
+    states = states[states.action_masks.sum(axis=1) > 1]
+    exact = load_oracle("exact", states.system).costs(states)
+    return np.mean(exact[np.arange(len(states)), oracle.costs(states).argmin(axis=1)] > 0)
