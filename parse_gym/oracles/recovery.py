@@ -116,7 +116,7 @@ def count_non_projective_arcs(all_heads: np.ndarray, offsets: np.ndarray) -> int
     for tree in range(len(offsets) - 1):
         heads = all_heads[offsets[tree] : offsets[tree + 1]]
         for word in range(1, len(heads) + 1):
-            head = np.int64(heads[word - 1])
+            head = int(heads[word - 1])
             for between in range(min(word, head) + 1, max(word, head)):
                 ancestor = between
                 while ancestor != head and ancestor != 0:

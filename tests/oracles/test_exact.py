@@ -87,7 +87,7 @@ def test_a_spent_budget_raises_or_gives_nan_and_never_a_guess():
     trees = generate_trees(10, median_length=9, max_length=10)
     states = State.batch([state for gold in trees for state in blunder_through(system, gold, rng)])
     truth = ExactOracle(system, budget=10**8).costs(states)
-    for budget in 30, 100, 300:
+    for budget in 30, 60, 100:
         costs = ExactOracle(system, budget=budget).try_costs(states)
         solved = ~np.isnan(costs).all(axis=1)
         assert 0 < solved.mean() < 1

@@ -91,6 +91,11 @@ def test_states_beyond_the_budget_lower_the_coverage_and_count_for_nothing_else(
     assert result["mean_cost_error"] is None  # its unit is not arcs
 
 
+def test_the_sample_ends_once_a_thousand_states_went_unsolved():
+    result = evaluate_oracle(load_oracle("static", "swap"), budget=1)
+    assert 1000 <= result["states"] - result["solved"] < 1100
+
+
 def test_illegal_choices_are_suboptimal_and_masks_prevent_them():
     plays = play_trees(Player(load_oracle("static", "standard")), TREES)
     bare, masked = (evaluate_oracle(p(), "standard", TREES, actions=plays) for p in (AlwaysShifts, ShiftsIfAllowed))

@@ -10,7 +10,8 @@ import stable_baselines3
 import parse_gym_agents
 from parse_gym import ParseGymError, Treebank, load_oracle
 from parse_gym.oracles.measure import evaluate_oracle
-from parse_gym.treebank import toy_splits, write_sentences
+from parse_gym.treebank import score, toy_splits, write_sentences
+from parse_gym_parser import train_parser
 from parse_gym_pipeline.oracle_eval import evaluate
 
 INPUTS = Path(__file__).parents[1] / "inputs"
@@ -61,9 +62,23 @@ def test_a_zip_scores_like_the_agent_that_it_holds(algorithm, gold, tmp_path, ca
     evaluate(str(tmp_path / "agent.zip"), [gold], system="hybrid", as_json=True)
     figures = json.loads(capsys.readouterr().out)
     assert figures == evaluate_oracle(agent.to_oracle() if is_ours else agent, "hybrid", gold).to_dict()
-    assert (figures["illegal"] == 0) or not (is_ours or algorithm is sb3_contrib.MaskablePPO)
+    if is_ours or algorithm is sb3_contrib.MaskablePPO:
+        assert figures["illegal"] == 0
     with pytest.raises(ParseGymError, match="system"):
         evaluate(str(tmp_path / "agent.zip"), [gold], system="swap")
+
+
+def test_states_and_takeovers_follow_a_parser(gold, tmp_path, capsys):
+    oracle = load_oracle("static", "attardi")
+    parser, _ = train_parser(gold, gold, oracle=oracle, out=tmp_path / "model", size="small", minutes=0)
+    evaluate("exact", [gold], parser=str(tmp_path / "model"), recovery=True, as_json=True)
+    figures, sentences = json.loads(capsys.readouterr().out), Treebank.load(gold)
+    assert (figures["system"], figures["states_from"]) == ("attardi", "a parser's actions")
+    assert figures["recovery"][0]["parser_curve"][-1] == pytest.approx(
+        100 - score(sentences, parser.parse(sentences)).uas
+    )
+    with pytest.raises(ParseGymError, match="uses the system attardi, not swap"):
+        evaluate("exact", [gold], system="swap", parser=str(tmp_path / "model"))
 
 
 def test_refusals(gold, tmp_path):
