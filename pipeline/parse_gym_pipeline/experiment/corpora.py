@@ -1,0 +1,93 @@
+"""A grid's treebanks: finding them, and loading each when it is first needed."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from parse_gym.errors import FileError, ParseGymError
+from parse_gym.treebank import Treebank, download_treebank, find_splits, toy_splits
+from parse_gym.treebank.catalog import look_up
+from parse_gym.treebank.splits import splits_in
+from parse_gym_parser.examples import fingerprint
+from parse_gym_pipeline.experiment.cells import settings_digest
+
+TOY = "toy"
+CORPORA_IN_MEMORY = 2  # cells come treebank by treebank
+
+
+@dataclass(frozen=True)
+class DataFacts:
+    """What is stored about a treebank. The counts are of its training set; the digest covers all splits."""
+
+    digest: str
+    sentences: int
+    words: int
+    synthetic: bool
+
+
+@dataclass(frozen=True)
+class Corpus:
+    train: Treebank
+    dev: Treebank | None
+    test: Treebank | None
+    facts: DataFacts
+
+
+def locate_treebank(text: str, path: Path, ud_folder: Path | None, *, needs_test: bool) -> tuple[str, Path | None]:
+    """A treebank's name, and its folder unless it is downloaded or generated. `path` is `text` taken as a path."""
+    if not path.is_dir() and ud_folder is not None and (held := ud_folder / text).is_dir():
+        path = held if splits_in(held).train or not look_up(text) else path
+    if path.is_dir():
+        if not find_splits(path.absolute()).test and needs_test:
+            raise FileError(path, "has no test file, such as test.conllu")
+        return path.resolve().name if path.name in ("", "..") else path.name, path.resolve()
+    if path.exists():
+        raise FileError(path, "is a file; name a folder with train, dev and test files, or a UD treebank")
+    if text != TOY and not look_up(text):
+        raise ParseGymError(
+            f"unknown treebank {text!r}: give a folder (starting from the grid file's), "
+            "a UD name such as hu or UD_Hungarian-Szeged, or toy"
+        )
+    return text, None
+
+
+class Corpora:
+    """Loads treebanks by name. A failure is remembered, so a download that failed is not tried for every cell."""
+
+    def __init__(self, folders: Mapping[str, Path | None]) -> None:
+        self._folders = folders
+        self._facts: dict[str, DataFacts] = {}
+        self._errors: dict[str, Exception] = {}
+        self.load = lru_cache(CORPORA_IN_MEMORY)(self._load)
+
+    def facts_at_hand(self, name: str) -> DataFacts | None:
+        """None for a treebank that cannot be read, or would have to be downloaded."""
+        if name not in self._facts and (self._folders[name] is not None or name == TOY):
+            with suppress(ParseGymError, OSError):
+                self.load(name)
+        return self._facts.get(name)
+
+    def _load(self, name: str) -> Corpus:
+        if name in self._errors:
+            raise self._errors[name]
+        try:
+            train, dev, test = self._read(name)
+            if train is None:
+                raise ParseGymError(f"{name} has no training file")
+        except (ParseGymError, OSError) as error:
+            self._errors[name] = error
+            raise
+        digest = settings_digest([split and fingerprint(split) for split in (train, dev, test)])
+        self._facts[name] = DataFacts(digest, len(train), sum(len(one.forms) for one in train), train.synthetic)
+        return Corpus(train, dev, test, self._facts[name])
+
+    def _read(self, name: str) -> list[Treebank | None]:
+        with TemporaryDirectory() as temporary:
+            if folder := self._folders[name]:
+                splits = find_splits(folder)
+            else:
+                splits = toy_splits(temporary) if name == TOY else download_treebank(name).splits
+            return [Treebank.load(files) if files else None for files in (splits.train, splits.dev, splits.test)]

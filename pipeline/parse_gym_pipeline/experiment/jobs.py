@@ -1,0 +1,67 @@
+"""The two jobs that workers do. All that they need comes as arguments, and all that they make is returned."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from parse_gym.cli.console import progress_bar
+from parse_gym.errors import ParseGymError
+from parse_gym.oracles.learned import LearnedOracle
+from parse_gym.oracles.loading import load_oracle
+from parse_gym.treebank.trees import Trees
+from parse_gym_pipeline.experiment.cells import Cell, Method, digest, settings_digest
+from parse_gym_pipeline.experiment.corpora import Corpus
+from parse_gym_pipeline.experiment.store import Result
+from parse_gym_pipeline.experiment.version import code_version
+
+
+def train_teacher(method: Method, pool: Trees | None, keep_in: Path | None) -> bytes:
+    """The file of the learned oracle that `method` needs."""
+    from parse_gym_pipeline.run import ORACLE_FILE, find_teacher
+
+    trees: Any = pool  # a treebank's heads are all that an oracle learns from
+    with _training_folder(keep_in, pool and digest(pool.heads.tobytes())) as out:
+        options = {"recipe": method.recipe, "minutes": method.oracle_minutes, "resume": True}
+        find_teacher("learned", method.system, trees, out, stage=progress_bar, **options)  # type: ignore[arg-type]
+        return (out / ORACLE_FILE).read_bytes()
+
+
+def run_cell(cell: Cell, corpus: Corpus, oracle_file: bytes | None, keep_in: Path | None) -> Result:
+    """Train and score one parser."""
+    from parse_gym_pipeline.run import ORACLE_FILE, teach_and_score
+
+    if corpus.test is None:
+        raise ParseGymError(f"{cell.treebank} has no test file")
+    method, code, weights = cell.method, code_version(), oracle_file and digest(oracle_file)
+    with _training_folder(keep_in, corpus.facts.digest, weights) as out:
+        if oracle_file is not None:
+            (out / ORACLE_FILE).write_bytes(oracle_file)
+        teacher = load_oracle(method.oracle if oracle_file is None else out / ORACLE_FILE, method.system)
+        options: dict[str, Any] = {"recipe": method.recipe, "size": method.size, "minutes": method.minutes}
+        options |= {"all_trees": method.all_trees, "seed": cell.seed, "resume": True, "stage": progress_bar}
+        outcome = teach_and_score(teacher, corpus.train, corpus.dev, corpus.test, out, **options)
+    assert outcome.test is not None
+    report = {key: round(value, 4) for key, value in asdict(outcome.report).items()}
+    scores = {"test_las": round(outcome.test.las, 4), "test_uas": round(outcome.test.uas, 4)}
+    scores |= {name: report.pop(name) for name in ("dev_las", "dev_uas")}
+    about = None
+    if isinstance(teacher, LearnedOracle):
+        about = {"digest": weights, "recipe": teacher.recipe, "training": teacher.training}
+    return Result(scores, report.pop("cpu_minutes"), corpus.facts, about, code, report)
+
+
+@contextmanager
+def _training_folder(keep_in: Path | None, *inputs: Any) -> Iterator[Path]:
+    """A training that was stopped in `keep_in` goes on, but only with the same inputs and code."""
+    if keep_in is None:
+        with TemporaryDirectory(prefix="parse-gym-") as temporary:
+            yield Path(temporary)
+        return
+    folder = keep_in / settings_digest([*inputs, code_version()["sources"]])
+    folder.mkdir(parents=True, exist_ok=True)
+    yield folder
+    shutil.rmtree(keep_in)
