@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test
+.PHONY: install demo test oracles
 
 install: $(VENV)/.installed
 
@@ -14,6 +14,14 @@ test: $(VENV)/.installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+# Rebuilds the shipped oracles, from generated trees only.
+SYSTEMS ?= swap hybrid standard attardi hybrid-swap
+oracles: install
+	for system in $(SYSTEMS); do \
+	  $(BIN)/parse-gym oracle train --system $$system --updates 16000 --overwrite \
+	    --out parse_gym/oracles/shipped/$$system.safetensors || exit 1; \
+	done
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

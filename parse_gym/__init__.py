@@ -14,6 +14,7 @@ _EXPORTS = {
     "StateBatch": "transitions.state",
     "System": "transitions.system",
     "Treebank": "treebank",
+    "evaluate_oracle": "oracles.measure",
     "generate_trees": "treebank.generate",
     "load_oracle": "oracles.loading",
     "load_system": "transitions.system",

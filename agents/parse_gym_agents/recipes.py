@@ -58,7 +58,7 @@ TUNED = OracleRecipe(
     algorithm=FullBackupDQN,
     env_arguments={"n_envs": 256, "features": "extended-1", "mid_start": 0.5, "max_episode_steps": 60},
     agent_arguments={
-        "policy_kwargs": {"net_arch": [256, 128, 128]},
+        "policy_kwargs": {"net_arch": [128, 96, 64]},
         "batch_size": 384,
         "buffer_size": 100_000,
         "learning_starts": 5_000,
@@ -68,7 +68,7 @@ TUNED = OracleRecipe(
     },
     learning_rate=lambda done: 1.5e-3 * (1 - done),
     epsilon=lambda done: 0.15,
-    updates=6_000,
+    updates=8_000,
     updates_per_check=1_000,
     patience=None,
     non_projective_only=False,

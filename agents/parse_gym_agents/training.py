@@ -106,8 +106,10 @@ def _refuse_to_replace(path: Path) -> None:
 
 
 def _split_trees(recipe: OracleRecipe, treebank: Any, dev: Any, seed: int) -> tuple[Trees, Trees]:
-    # Offset, so that no seed trains on the trees that environments and measurements generate by default.
-    trees = generate_trees(GENERATED_TREES, seed=2**32 + seed) if treebank is None else Trees.load(treebank)
+    if treebank is None:
+        # Longer than usual, since long sentences are the hard ones. The offset keeps clear of every seed in use.
+        treebank = generate_trees(GENERATED_TREES, seed=2**32 + seed, median_length=24)
+    trees = Trees.load(treebank)
     if not len(trees):
         raise ParseGymError("there are no trees to train on")
     if recipe.non_projective_only and (crossing := ~plain_play_derives(SYSTEMS["standard"], trees)).any():

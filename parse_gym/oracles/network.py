@@ -40,20 +40,41 @@ def _add_rows(weight: np.ndarray, values: np.ndarray, found: np.ndarray, count: 
             total[unit] += x * row[unit]
 
 
-@compiled
-def rectified_product(inputs: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    """`relu(inputs) @ weight + bias`, in time that grows with the number of positive inputs."""
-    outputs, found = np.empty((len(inputs), len(bias)), np.float32), np.empty(inputs.shape[1], np.uint32)
+@vectorized
+def _layer(inputs: np.ndarray, weight: np.ndarray, bias: np.ndarray, found: np.ndarray, outputs: np.ndarray) -> None:
     for index in range(len(inputs)):
         total = outputs[index]
         for unit in range(len(bias)):
             total[unit] = bias[unit]
         _add_rows(weight, inputs[index], found, list_nonzero(inputs[index], found), total)
+
+
+@compiled
+def rectified_product(inputs: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    """`relu(inputs) @ weight + bias`, in time that grows with the number of positive inputs."""
+    outputs = np.empty((len(inputs), len(bias)), np.float32)
+    _layer(inputs, weight, bias, np.empty(inputs.shape[1], np.uint32), outputs)
     return outputs
 
 
-def run_network(layers: Sequence[Layer], observations: np.ndarray) -> np.ndarray:
-    values = observations
-    for weight, bias in layers:
-        values = rectified_product(values, weight, bias)
+@compiled
+def _run(observations: np.ndarray, rows: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    end = (widths[0] + 1) * widths[1]
+    layer = rows[:end].reshape(widths[0] + 1, widths[1])
+    values = rectified_product(observations, layer[:-1], layer[-1])
+    for depth in range(1, len(widths) - 1):
+        start, end = end, end + (widths[depth] + 1) * widths[depth + 1]
+        layer = rows[start:end].reshape(widths[depth] + 1, widths[depth + 1])
+        values = rectified_product(values, layer[:-1], layer[-1])
     return values
+
+
+class Network:
+    """All layers in one array, so that a batch takes one compiled call: a parser asks about few states at a time."""
+
+    def __init__(self, layers: Sequence[Layer]) -> None:
+        self._widths = np.array([len(layers[0][0]), *(len(bias) for _, bias in layers)], np.int64)
+        self._rows = np.concatenate([tensor.ravel() for layer in layers for tensor in layer], dtype=np.float32)
+
+    def __call__(self, observations: np.ndarray) -> np.ndarray:
+        return _run(observations, self._rows, self._widths)
