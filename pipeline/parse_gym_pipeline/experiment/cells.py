@@ -36,6 +36,10 @@ class Method:
         return {"system": system, "recipe": self.recipe, "oracle_pool": pool, "oracle_minutes": self.oracle_minutes}
 
     @property
+    def oracle_label(self) -> str:
+        return f"the {self.recipe} oracle for {self.system.name}"
+
+    @property
     def label(self) -> str:
         remarks = [self.recipe, self.size != "base" and self.size, self.all_trees and "all trees"]
         remarks.append(self.minutes is not None and f"{self.minutes:g} min")

@@ -36,7 +36,7 @@ def changed_cells(results: Mapping[Cell, Result], corpora: Corpora, workspace: W
 
 @dataclass
 class Outcome:
-    """Attributes: `left` are cells that another run on the same work folder has taken, or whose oracle it has."""
+    """Cells are `left` if another run in the same work folder has taken them, or is training their oracle."""
 
     finished: list[Cell] = field(default_factory=list)
     failed: dict[Cell, Failure] = field(default_factory=dict)
@@ -90,8 +90,8 @@ class Schedule:
             return True
         if oracle not in self._running:
             if self._claim(oracle, is_needed=lambda: not oracle.exists()):
-                label = f"the {cell.method.recipe} oracle for {cell.method.system.name}"
-                self._start(oracle, label, self.train_teacher, lambda: (cell.method, self._pool(cell.method)))
+                method = cell.method
+                self._start(oracle, method.oracle_label, self.train_teacher, lambda: (method, self._pool(method)))
             elif not oracle.exists():
                 self._outcome.left.append(cell)
                 return True

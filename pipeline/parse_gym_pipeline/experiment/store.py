@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from parse_gym.errors import FileError
@@ -42,6 +43,11 @@ class Store:
 
     def path(self, cell: Cell) -> Path:
         return self.folder / f"{cell.name}.json"
+
+    def require_writable(self) -> None:
+        """Fail now, not after a training."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=self.folder).close()
 
     def write(self, cell: Cell, result: Result) -> None:
         record = {"kind": KIND, "format_version": FORMAT_VERSION, "settings": cell.settings} | asdict(result)
