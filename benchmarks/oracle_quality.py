@@ -1,0 +1,104 @@
+"""Learned oracles against the exact one, on real treebanks that no oracle here was trained on.
+
+    PARSE_GYM_UD=... python benchmarks/oracle_quality.py shipped|invented|paper WORK_FOLDER
+
+writes benchmarks/results/oracle_PART.json. WORK_FOLDER keeps what was trained, so a stopped run goes on.
+"""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+from parse_gym import StateBatch, evaluate_oracle, load_oracle, load_system
+from parse_gym.oracles.measure_scores import ChoiceScores
+from parse_gym.transitions.system import SYSTEMS
+from parse_gym.treebank import Treebank, find_splits
+from parse_gym.treebank.trees import Trees
+
+HERE = Path(__file__).parent
+FIGURES = ["solved", "coverage_percent", "suboptimal_percent", "mean_cost_error"]
+FIGURES += ["figure_3_occurrences", "figure_3_percent", "due_loss_occurrences", "due_loss_percent"]
+STATES_PER_TREEBANK, STATES_PER_INVENTED_SYSTEM, SENTENCES_PER_TREEBANK = 20_000, 20_000, 40
+
+
+def files(split: str) -> dict[str, list[Path]]:
+    folders = sorted(Path(os.environ["PARSE_GYM_UD"]).iterdir())
+    return {folder.name: found for folder in folders if (found := sorted(folder.glob(f"*{split}*.conllu*")))}
+
+
+def figures(scores: dict, *more: str) -> dict:
+    return {key: round(value, 4) for key in [*FIGURES, *more] if (value := scores[key]) is not None}
+
+
+def wrong_heads_by_margins(oracle, trees: Trees) -> float:
+    states, wrong = StateBatch.initial(oracle.system, trees), 0
+    while len(states):
+        states = states.apply(oracle.margins(states).argmin(axis=1))
+        wrong += states.arcs_lost[states.done].sum()
+        states = states[~states.done]
+    return round(float(100 * wrong / len(trees.heads)), 4)
+
+
+def shipped(_work: Path) -> dict:
+    tests, report = {name: Trees.load(paths) for name, paths in files("test").items()}, {}
+    for system in SYSTEMS:
+        oracle = load_oracle("learned", system)
+        each = {
+            name: evaluate_oracle(oracle, None, trees, max_states=STATES_PER_TREEBANK) for name, trees in tests.items()
+        }
+        pooled = sum((result.overall.choices for result in each.values()), ChoiceScores())
+        report[system] = {"all": figures(pooled.to_dict())}
+        for name, result in each.items():
+            report[system][name] = figures(result.to_dict(), "wrong_heads_percent", "avoidable_heads_percent")
+            if system == "swap":
+                report[system][name]["wrong_heads_by_margins_percent"] = wrong_heads_by_margins(oracle, tests[name])
+    return report
+
+
+def timed_training(path: Path, *arguments, **options):
+    """An oracle, and the CPU minutes that it took."""
+    from parse_gym_agents import train_oracle
+
+    record = path.with_suffix(".json")
+    if not record.exists():
+        start = time.process_time()
+        train_oracle(*arguments, out=path, overwrite=True, **options)
+        record.write_text(json.dumps(round((time.process_time() - start) / 60, 1)))
+    return load_oracle(path), json.loads(record.read_text())
+
+
+def invented(work: Path) -> dict:
+    sample = [heads for paths in files("test").values() for heads in list(Trees.load(paths))[:SENTENCES_PER_TREEBANK]]
+    report = {}
+    for path in sorted((HERE / "systems").glob("*.toml")):
+        oracle, minutes = timed_training(work / f"{path.stem}.safetensors", load_system(path))
+        result = evaluate_oracle(oracle, None, Trees.pack(sample), max_states=STATES_PER_INVENTED_SYSTEM)
+        report[path.stem] = {"cpu_minutes": minutes} | figures(result.to_dict(), "derivable_percent")
+    return report
+
+
+def paper(work: Path) -> dict:
+    """Section 4 of the paper: its hybrid oracle, from pooled training sets, on a static parser's dev states."""
+    from parse_gym_parser import Parser
+    from parse_gym_parser.training import train_parser
+
+    pool = [path for paths in files("train").values() for path in paths]
+    oracle, minutes = timed_training(work / "paper-hybrid.safetensors", "hybrid", pool, recipe="paper")
+    hungarian, folder = find_splits(Path(os.environ["PARSE_GYM_UD"], "hu")), work / "hu-hybrid-static"
+    train, dev = Treebank.load(hungarian.train), Treebank.load(hungarian.dev)
+    if not folder.exists() or (folder / "checkpoint.safetensors").exists():
+        train_parser(train, dev, oracle=load_oracle("static", "hybrid"), out=folder, recipe="paper", resume=True)
+    actions = Parser.load(folder).transitions(dev)
+    return {
+        "paper": {"cpu_minutes": minutes, "updates": oracle.training["updates"]}
+        | figures(evaluate_oracle(oracle, None, dev, actions=actions).to_dict()),
+        "shipped": figures(evaluate_oracle(load_oracle("learned", "hybrid"), None, dev, actions=actions).to_dict()),
+    }
+
+
+if __name__ == "__main__":
+    part, work = sys.argv[1], Path(sys.argv[2])
+    results = {"shipped": shipped, "invented": invented, "paper": paper}[part](work)
+    (HERE / "results" / f"oracle_{part}.json").write_text(json.dumps(results, indent=1) + "\n")

@@ -1,0 +1,117 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+
+from parse_gym import ParseGymError, State, StateBatch, System, generate_trees, load_oracle, load_system
+from parse_gym.features import Features
+from parse_gym.model_files import ModelFormat
+from parse_gym.oracles.learned import FORMAT, LearnedOracle
+from parse_gym.oracles.loading import SHIPPED
+from parse_gym.transitions.system import LEFT_2, RIGHT, SHIFT, SYSTEMS
+from tests.states import noisy_states, suboptimal_share
+
+STORED = Path(__file__).with_name("stored")
+SHORT = generate_trees(150, seed=11, median_length=8, max_length=12)
+
+
+def random_oracle(features, unit):
+    features, rng = Features(features, load_system("attardi")), np.random.default_rng(0)
+    sizes = [len(features.names), 8, 12 if unit == "arcs" else 6]
+    layers = [(rng.normal(size=sizes[i : i + 2]) / 2, rng.normal(size=sizes[i + 1])) for i in range(2)]
+    return LearnedOracle(features, layers, unit)
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_each_shipped_oracle_is_small_and_close_to_the_exact_one(system):
+    oracle, states = load_oracle("learned", system), noisy_states(system, SHORT)
+    costs, exact, legal = oracle.costs(states), load_oracle("exact", system).costs(states), states.action_masks == 1
+    assert (SHIPPED / f"{system}.safetensors").stat().st_size < 2_000_000
+    assert (oracle.unit, oracle.training["generated_trees"]) == ("arcs", True)
+    assert suboptimal_share(oracle, states) < 0.002
+    assert np.abs(costs[legal] - exact[legal]).mean() < 0.03
+    for prices in (costs, oracle.margins(states)):
+        assert (prices.min(axis=1) == 0).all()
+        assert (np.isinf(prices) == ~legal).all()
+    assert (np.floor(oracle.margins(states)) == np.floor(costs)).all()
+
+
+def test_margins_prefer_attaching_early_and_swapping_last():
+    oracle, state = load_oracle("learned", "swap"), State.initial("swap", [2, 0, 2]).apply(0).apply(0)
+    shift, left, right, swap = oracle.margins(state)
+    assert 0 == left < shift < swap < 1 <= right
+    assert oracle.costs(state).round(1).tolist() == [0, 0, 3, 0]
+
+
+def test_following_the_margins_needs_no_more_swaps_than_the_lazy_static_oracle():
+    def swaps(oracle):
+        states, count = StateBatch.initial("swap", SHORT), 0
+        while len(states := states[~states.done]):
+            actions = oracle.margins(states).argmin(axis=1)
+            states, count = states.apply(actions), count + (actions == 3).sum()
+        return count
+
+    assert 0 < swaps(load_oracle("learned")) <= swaps(load_oracle("static"))
+
+
+def test_a_shipped_oracle_needs_no_torch():
+    code = (
+        "import sys, parse_gym as p; p.load_oracle('learned').costs(p.State.initial('swap', [0]));"
+        "sys.exit('torch' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(("features", "unit"), [("paper", "return"), ("extended-1", "arcs")])
+def test_a_file_serves_the_same_moves_under_other_names_and_in_another_order(features, unit, tmp_path):
+    oracle, order = random_oracle(features, unit), [3, 0, 4, 2, 1]
+    oracle.save(tmp_path / "oracle")
+    mine = System("mine", [replace(oracle.system.moves[action], name=f"m{action}") for action in order])
+    loaded, rng = load_oracle(tmp_path / "oracle", mine), np.random.default_rng(0)
+    theirs, ours = StateBatch.initial("attardi", SHORT), StateBatch.initial(mine, SHORT)
+    for _ in range(12):
+        np.testing.assert_allclose(loaded.costs(ours), oracle.costs(theirs)[:, order], atol=1e-4)
+        actions = ((1 + rng.random((len(ours), 5))) * ours.action_masks).argmax(axis=1)
+        ours, theirs = ours.apply(actions), theirs.apply(np.array(order)[actions])
+
+
+@pytest.mark.parametrize("recipe", ["paper", "tuned"])
+def test_a_file_of_format_1_gives_the_answers_recorded_with_it(recipe):
+    """This also pins the feature sets: the stored weights read every bit."""
+    oracle = load_oracle(STORED / f"{recipe}-v1.safetensors")
+    for case in json.loads((STORED / f"{recipe}-v1.json").read_text()):
+        state = State.initial(oracle.system, case["heads"])
+        for action in case["actions"]:
+            state = state.apply(action)
+        np.testing.assert_allclose(oracle.costs(state)[state.action_mask == 1], case["costs"], atol=1e-4)
+
+
+def test_faulty_files_are_refused(tmp_path):
+    path, good = tmp_path / "oracle", STORED / "paper-v1.safetensors"
+    with FORMAT.read(good) as (tensors, about):
+        about = {key: value for key, value in about.items() if key not in ("kind", "format_version")}
+    faults = {
+        "cut short": lambda: path.write_bytes(good.read_bytes()[:-9]),
+        "no parse-gym oracle file": lambda: save_file(tensors, path),
+        "its kind is 'parser'": lambda: ModelFormat("parser", 1).write(path, tensors, about),
+        "upgrade parse-gym": lambda: ModelFormat("oracle", 2).write(path, tensors, about),
+        "does not take": lambda: FORMAT.write(path, tensors | {"0.weight": tensors["0.weight"][1:]}, about),
+        "not finite": lambda: FORMAT.write(path, tensors | {"0.bias": tensors["0.bias"] * np.nan}, about),
+        "unknown features": lambda: FORMAT.write(path, tensors, about | {"features": "extended-9"}),
+    }
+    for cause, write in faults.items():
+        write()
+        with pytest.raises(ParseGymError, match=cause):
+            load_oracle(path)
+    with pytest.raises(ParseGymError, match="whose moves are not those of hybrid"):
+        load_oracle(good, "hybrid")
+
+
+def test_a_system_without_a_shipped_oracle_is_told_how_to_get_one():
+    with pytest.raises(ParseGymError, match="parse-gym oracle train --system"):
+        load_oracle("learned", System("mine", [SHIFT, RIGHT, LEFT_2]))

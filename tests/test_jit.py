@@ -1,0 +1,26 @@
+import os
+import subprocess
+import sys
+
+CALLEE = "from parse_gym.jit import hot\n\n@hot\ndef rule():\n    return {}\n"
+CALLER = "import callee\nfrom parse_gym.jit import compiled\n\n@compiled\ndef use():\n    return callee.rule()\n"
+
+
+def answer(folder, **environment):
+    (folder / "caller.py").write_text(CALLER)
+    command = [sys.executable, "-B", "-c", "import caller; print(caller.use())"]
+    return int(subprocess.check_output(command, cwd=folder, env=os.environ | environment))
+
+
+def test_cached_code_does_not_outlive_a_change_in_its_callee(tmp_path):
+    for value in (1, 2):
+        (tmp_path / "callee.py").write_text(CALLEE.format(value))
+        assert answer(tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "cache")) == value
+    assert list(tmp_path.glob("cache/**/caller.use*.nbi"))
+
+
+def test_it_compiles_where_no_cache_can_be_written(tmp_path):
+    (tmp_path / "callee.py").write_text(CALLEE.format(3))
+    blocked = tmp_path / "__pycache__"  # a file where a folder is needed stops root too
+    blocked.write_text("")
+    assert answer(tmp_path, **dict.fromkeys(["NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"], str(blocked))) == 3
