@@ -4,7 +4,7 @@ from typing import Any
 
 from parse_gym.transitions.state import State
 
-RENDER_MODES = ["ansi"]
+RENDER_MODES = ["ansi", "rgb_array"]
 RENDER_FPS = 2
 
 
@@ -16,6 +16,10 @@ def check_render_mode(mode: str | None) -> str | None:
 
 
 def render_state(state: State, mode: str | None) -> Any:
+    if mode == "rgb_array":
+        from parse_gym.pictures.pixels import state_frame  # Stable-Baselines3 asks for this mode, but seldom renders
+
+        return state_frame(state)
     return None if mode is None else state_as_text(state)
 
 

@@ -107,6 +107,11 @@ class State:
     def __repr__(self) -> str:
         return f"State({self.system.name}, stack={self.stack}, buffer={self.buffer}, arcs_lost={self.arcs_lost})"
 
+    def _repr_svg_(self) -> str:
+        from parse_gym.pictures.svg import state_svg
+
+        return state_svg(self)
+
 
 class StateBatch:
     """A sequence of states of one system, in one array. Make one with `State.batch` or `StateBatch.initial`."""

@@ -127,6 +127,12 @@ class Sentence:
     def __repr__(self) -> str:
         return f"Sentence(forms={self.forms}, heads={self.heads}, deprels={self.deprels})"
 
+    def _repr_svg_(self) -> str:
+        from parse_gym.pictures.diagram import sentence_diagram
+        from parse_gym.pictures.svg import diagram_svg
+
+        return diagram_svg(sentence_diagram(self))
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sentence) and self.to_conllu(confidences=True) == other.to_conllu(confidences=True)
 

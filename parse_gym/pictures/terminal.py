@@ -1,0 +1,122 @@
+"""Diagrams as text. One word a line, so that any sentence fits, and no terminal reorders right-to-left words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from parse_gym.pictures.diagram import Arc, Diagram
+from parse_gym.pictures.layout import stack_spans
+from parse_gym.pictures.text import runs_right_to_left
+from parse_gym.pictures.tones import LOOKS, Tone
+
+MARKS = {Tone.WRONG_HEAD: "✗", Tone.WRONG_LABEL: "~"}  # for output without colour
+LEFT_TO_RIGHT_MARK = "\u200e"
+# By whether the trunk goes on upward and downward. Trees are drawn right of the words, and mirrored for the left.
+JUNCTIONS = {(False, True): "╮", (True, False): "╯", (True, True): "┤", (False, False): "↺"}
+MIRROR = str.maketrans("╮╯┤◄", "╭╰├►")
+
+Cells = list[tuple[str, Tone]]
+
+
+def diagram_text(diagram: Diagram) -> Text:
+    """One tree left of the words; or the gold tree on the left and the predicted one on the right."""
+    words, compares = diagram.words, bool(diagram.below)
+    left = diagram.below if compares else diagram.above
+    columns = [
+        _column("", _branches(left, len(words), mirrored=True), right_aligned=True),
+        _column("gold", _labels(left, len(words))),
+        _column("", [_cell(str(number), Tone.QUIET) for number in range(len(words))], right_aligned=True),
+        _column("", [_cell(_isolated(word.text), word.tone) for word in words]),
+        _column("", [_cell(word.tag, Tone.QUIET) for word in words]),
+    ]
+    if compares:
+        columns += [
+            _column("", [_cell(MARKS.get(word.tone, ""), word.tone) for word in words]),
+            _column("predicted", _labels(diagram.above, len(words))),
+            _column("", _branches(diagram.above, len(words), mirrored=False)),
+        ]
+    lines = [Text(" ").join(filter(None, row)) for row in zip(*columns, strict=True)]
+    for line in lines:
+        line.rstrip()
+    return Text("\n").join(lines if compares else lines[1:])
+
+
+def key_to_marks(diagram: Diagram) -> str:
+    counts = Counter(word.tone for word in diagram.words)
+    tallies = (f"{mark} {tone.replace('-', ' ')}: {counts[tone]}" for tone, mark in MARKS.items())
+    return "   ".join([f"words: {len(diagram.words) - 1}", *tallies])
+
+
+def _cell(text: str, tone: Tone) -> Text:
+    return Text.assemble((text, LOOKS[tone].terminal))
+
+
+def _isolated(text: str) -> str:
+    return text + LEFT_TO_RIGHT_MARK if runs_right_to_left([text]) else text
+
+
+def _labels(arcs: Sequence[Arc], length: int) -> list[Text]:
+    labels = {arc.dependent: _cell(arc.label, _loud(arc.tone)) for arc in arcs}
+    return [labels.get(word, Text()) for word in range(length)]
+
+
+def _loud(tone: Tone) -> Tone:
+    """A dim tree is hard to follow, so only mistakes stand out."""
+    return Tone.PLAIN if tone is Tone.QUIET else tone
+
+
+def _column(title: str, cells: list[Text], right_aligned: bool = False) -> list[Text]:
+    cells = [_cell(title, Tone.QUIET), *cells]
+    widths = [cell_len(cell.plain) for cell in cells]
+    widest = max(widths)
+    paddings = (Text(" " * (widest - width)) for width in widths)
+    return [pad + cell if right_aligned else cell + pad for cell, pad in zip(cells, paddings, strict=True)]
+
+
+def _branches(arcs: Sequence[Arc], length: int, mirrored: bool) -> list[Text]:
+    """For each word, its line of the tree. The arcs of a head share a trunk, outside those of its dependents."""
+    by_head = defaultdict(list)
+    for arc in arcs:
+        by_head[arc.head].append(arc.dependent)
+    heads = _lowest_first(arcs)
+    spans = [range(min(head, *by_head[head]), max(head, *by_head[head]) + 1) for head in heads]
+    trunk = {head: 2 * level for head, level in zip(heads, stack_spans(spans, length), strict=True)}
+    rows: list[Cells] = [[(" ", Tone.PLAIN)] * (max(trunk.values(), default=-1) + 1) for _ in range(length)]
+
+    for head in heads:
+        rows[head][: trunk[head]] = [("─", Tone.PLAIN)] * trunk[head]
+    for arc in arcs:
+        # The tip stops at the dependent's own trunk. In a cycle that may lie further out, and the tip goes on.
+        own, tone = trunk.get(arc.dependent, -1), _loud(arc.tone)
+        tip = own + 1 if own < trunk[arc.head] else 0
+        rows[arc.dependent][tip : trunk[arc.head]] = [("◄", tone)] + [("─", tone)] * (trunk[arc.head] - tip - 1)
+    for head, span in zip(heads, spans, strict=True):
+        joined = {head, *by_head[head]}
+        for word in span:
+            junction = JUNCTIONS[word > span[0], word < span[-1]]
+            rows[word][trunk[head]] = (junction if word in joined else "│", Tone.PLAIN)
+    return [_line(row, mirrored) for row in rows]
+
+
+def _line(cells: Cells, mirrored: bool) -> Text:
+    characters = "".join(character for character, _ in cells)
+    line = Text(characters[::-1].translate(MIRROR) if mirrored else characters)
+    for place, (_, tone) in enumerate(reversed(cells) if mirrored else cells):
+        if tone is not Tone.PLAIN:
+            line.stylize(LOOKS[tone].terminal, place, place + 1)
+    return line
+
+
+def _lowest_first(arcs: Sequence[Arc]) -> list[int]:
+    """The words with dependents, each after those below it. Words in a cycle come last."""
+    head_of = {arc.dependent: arc.head for arc in arcs}
+    waiting = Counter(head_of.values())
+    order = [word for word in head_of if word not in waiting]
+    for word in order:  # grows as heads become ready
+        if (head := head_of.get(word)) is not None:
+            waiting[head] -= 1
+            if not waiting[head]:
+                order.append(head)
+    return [word for word in order if word in waiting] + [word for word, count in waiting.items() if count]

@@ -1,0 +1,86 @@
+"""A parse step by step, with what each move would have cost."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from parse_gym.errors import ParseGymError
+from parse_gym.oracles.base import Oracle
+from parse_gym.oracles.exact.oracle import ExactOracle
+from parse_gym.transitions.state import State
+
+
+class Step(NamedTuple):
+    """A move, and the choice that it was made from.
+
+    Attributes:
+        losses: The arcs that each action loses at once; inf if illegal.
+        costs: One row for each of the trace's oracles.
+        exact: The exact costs; NaN where the search gave up.
+    """
+
+    action: int
+    losses: np.ndarray
+    costs: list[np.ndarray]
+    exact: np.ndarray
+
+    @property
+    def is_priced(self) -> bool:
+        return not np.isnan(self.exact).any()
+
+    @property
+    def is_mistake(self) -> bool:
+        return bool(self.exact[self.action] > 0)
+
+
+@dataclass(frozen=True)
+class Trace:
+    start: State
+    end: State
+    steps: Sequence[Step]
+    oracles: Sequence[Oracle]
+    exact: ExactOracle
+
+    def states(self) -> Iterator[State]:
+        """The state before each step, then the last one. They are not kept, since each is as long as the sentence."""
+        yield (state := self.start)
+        for step in self.steps:
+            yield (state := state.apply(step.action))
+
+    def first_mistake(self) -> tuple[int, bool] | None:
+        """The index of the first step with an exact cost, and whether it is certainly the first.
+
+        After a step without exact costs, a lost arc counts too, as the first sign of a mistake.
+        """
+        certain = True
+        for index, step in enumerate(self.steps):
+            certain &= step.is_priced
+            if step.is_mistake or (not certain and step.losses[step.action] > 0):
+                return index, certain
+        return None
+
+
+def trace_parse(
+    start: State,
+    actions: Sequence[int],
+    oracles: Sequence[Oracle],
+    exact: ExactOracle,
+    report: Callable[[float, str], None] | None = None,
+) -> Trace:
+    """Price every move in each state on the way. `actions` must finish the parse."""
+    state, steps = start, []
+    for action in actions:
+        legal = state.action_mask > 0
+        losses = np.array([state.apply(move).arcs_lost if ok else np.inf for move, ok in enumerate(legal)])
+        # A move without a rival costs nothing, however hard the rest is to search.
+        searched = exact.try_costs(state) if legal.sum() > 1 else np.zeros(len(legal))
+        costs = [oracle.costs(state) for oracle in oracles]
+        steps.append(Step(action, losses - state.arcs_lost, costs, np.where(legal, searched, np.inf)))
+        state = state.apply(action)
+        if report is not None:
+            report(len(steps) / len(actions), f"step {len(steps)} of {len(actions)}")
+    if not state.done:
+        raise ParseGymError("the actions do not finish the parse")
+    return Trace(start, state, steps, oracles, exact)
