@@ -24,8 +24,8 @@ QUIET_NODE: dict[str, Any] = {
     "include_dashboard": False,
     "num_gpus": 0,
     "resources": {"TPU": 0},  # a detected TPU is looked up at the cloud's metadata server
-    "_system_config": {"enable_metrics_collection": False},
 }
+QUIET_HEAD = QUIET_NODE | {"_system_config": {"enable_metrics_collection": False}}
 RETRIES_AFTER_A_LOST_WORKER = 2
 CONNECT_SECONDS = 10
 SECONDS_BETWEEN_COUNTS_OF_CPUS = 5
@@ -33,7 +33,7 @@ SECONDS_BETWEEN_COUNTS_OF_CPUS = 5
 
 @contextmanager
 def quiet_ray() -> Iterator[ModuleType]:
-    """Import Ray. Nodes that are started in the block with `QUIET_NODE` stay on 127.0.0.1."""
+    """Import Ray. Nodes that are started in the block with the options above stay on 127.0.0.1."""
     with patch.dict(os.environ, QUIET_ENVIRONMENT):
         ray = import_extra("ray", "ray")
         # Even with the dashboard and usage reports off, Ray starts the dashboard's process, which asks three clouds'
@@ -51,7 +51,7 @@ def ray_runner(address: str | None, workers: int | None) -> Iterator["RayRunner"
     with quiet_ray() as ray:
         try:
             if address is None:
-                options = {"num_cpus": workers, "_node_ip_address": "127.0.0.1"} | QUIET_NODE
+                options = {"num_cpus": workers, "_node_ip_address": "127.0.0.1"} | QUIET_HEAD
                 ray.init("local", logging_level=logging.ERROR, **options)
             else:
                 _require_listener(address)

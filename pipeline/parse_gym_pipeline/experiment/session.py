@@ -24,7 +24,7 @@ from parse_gym_pipeline.experiment.workspace import Workspace
 class Session:
     def __init__(self, grid: Grid, work: Path | None, results: Path | None) -> None:
         self.grid, self.corpora = grid, Corpora(grid.folders)
-        self.workspace = Workspace(work or Path("runs", "experiments", grid.name), grid.oracle_files)
+        self.workspace = Workspace(grid, work)
         self.folder = results or grid.results or self.workspace.folder
         for folder in self.folder, self.workspace.folder:
             if folder.exists() and not folder.is_dir():

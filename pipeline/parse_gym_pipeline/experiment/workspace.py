@@ -1,6 +1,5 @@
 """The work folder: learned oracles, stopped trainings, failures and locks. None of it is a result."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
@@ -9,11 +8,12 @@ from parse_gym.errors import FileError
 from parse_gym.oracles.learned import LearnedOracle
 from parse_gym.oracles.loading import shipped_oracle_path
 from parse_gym_pipeline.experiment.cells import Method, settings_digest, slug
+from parse_gym_pipeline.experiment.grid import Grid
 
 
 class Workspace:
-    def __init__(self, folder: Path, oracle_files: Mapping[str, Path]) -> None:
-        self.folder, self._oracle_files = folder, oracle_files
+    def __init__(self, grid: Grid, folder: Path | None = None) -> None:
+        self.folder, self._oracle_files = folder or Path("runs", "experiments", grid.name), grid.oracle_files
 
     def oracle_path(self, method: Method) -> Path | None:
         """The file of the method's oracle, which is missing if it has yet to be trained. None if it needs no file."""

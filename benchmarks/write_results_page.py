@@ -1,0 +1,288 @@
+"""Write docs/results.md, and its plots, from the files in benchmarks/results. Any of them may be missing.
+
+    python benchmarks/write_results_page.py
+
+To add a section, write a function that returns a `Section`, and list it in `SECTIONS`.
+"""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any
+
+from parse_gym.files import atomic_write, read_toml
+from parse_gym_pipeline.experiment.cells import Method
+from parse_gym_pipeline.experiment.comparison import Findings, Gain
+from parse_gym_pipeline.experiment.grid import read_grid
+from parse_gym_pipeline.experiment.reports import gain_table, mean_score, score_table
+from parse_gym_pipeline.experiment.store import Store
+from parse_gym_pipeline.experiment.tables import MISSING, interval, markdown_table, markdown_text, number, wins
+
+HERE = Path(__file__).resolve().parent
+RESULTS, DOCS = HERE / "results", HERE.parent / "docs"
+PAPER = read_toml(HERE / "paper" / "table1.toml")
+FEWEST_PAIRS = 3
+CLOSE_TO_EXACT = 0.5  # LAS; the paper names no margin
+RAW_TEXT_PAIRS = 3
+NOT_RUN = "not yet run"
+
+INTRODUCTION = """# Results
+
+Yu, Vu and Kuhn (2018) report that a learned dynamic oracle teaches a better parser than the static one, from single
+runs. This page tests their claims with several seeds, on UD 2.0. `python benchmarks/write_results_page.py` writes it
+from the files in `benchmarks/results/`; [experiments.md](experiments.md) describes the runner.
+
+The paper parses raw text, with predicted tokens and tags. Our scores use **gold tokens and tags** unless they say raw
+text, which makes them much higher: compare the gains, not the scores."""
+
+RULE = f"""\
+A gain is the mean difference in test LAS over pairs of runs that share a treebank and a seed, and its interval is
+Student's t at 95% over those pairs. The paper's gain is its mean on the same treebanks, where its Table 1 has them.
+
+| Mark | Rule |
+| --- | --- |
+| reproduced | The interval lies above zero, whether or not the gain is as large as the paper's |
+| not reproduced | Otherwise, if the interval lies below the paper's gain |
+| within noise | The interval holds both zero and the paper's gain |
+| {NOT_RUN} | Fewer than {FEWEST_PAIRS} pairs are done |
+
+A mark "so far" rests on only some of the planned pairs. The learned oracle counts as close to the exact one if the
+interval lies above -{CLOSE_TO_EXACT}, a margin of ours, and as not close if it lies below.
+No mark allows for the number of claims tested."""
+
+
+@dataclass
+class Section:
+    """`claims` are rows of the table at the top, and `plots` says what to draw at which path under docs/."""
+
+    title: str
+    parts: list[str]
+    claims: list[list[str]] = field(default_factory=list)
+    plots: dict[str, Findings] = field(default_factory=dict)
+
+
+def verdict(gain: Gain, floor: float, expected: float) -> str:
+    done = len(gain.differences)
+    if done < FEWEST_PAIRS:
+        return NOT_RUN
+    low, high = gain.interval
+    mark = "reproduced" if low > floor else "not reproduced" if high < expected else "within noise"
+    return f"**{mark}**" + " so far" * (done < gain.planned)
+
+
+def claim(text: str, paper: str, gain: Gain, mark: str, setting: str = "gold tags") -> list[str]:
+    ours = MISSING if gain.mean is None else f"{number(gain.mean, '+')} ({setting})"
+    cells = f"{len(gain.differences)} of {gain.planned}"
+    return [text, paper, ours, interval(gain.interval), wins(gain.differences), cells, mark]
+
+
+def paper_las(column: str, treebank: str | None = None) -> float:
+    return (PAPER["las"][treebank] if treebank else PAPER["average_of_55"])[PAPER["columns"].index(column)]
+
+
+def paper_gain(column: str, baseline: str, treebanks: list) -> float:
+    return fmean(paper_las(column, treebank) - paper_las(baseline, treebank) for treebank in treebanks)
+
+
+def column_of(method: Method) -> str:
+    return f"{method.system.name} {method.oracle}" + ", all trees" * method.all_trees
+
+
+def load_findings(name: str, results: Path) -> Findings:
+    grid = read_grid(HERE / "grids" / f"{name}.toml")
+    return Findings(grid, Store(results / name).read_all(grid.cells))
+
+
+def load_json(path: Path) -> Any:
+    return json.loads(path.read_bytes()) if path.exists() else None
+
+
+def command(text: str) -> str:
+    return f"```sh\n{text}\n```"
+
+
+def grid_section(title: str, about: str, findings: Findings, tables: list[str], claims: list[list[str]]) -> Section:
+    name, hours = findings.grid.name, sum(result.cpu_minutes for result in findings.results.values()) / 60
+    status = f"{len(findings.results)} of {len(findings.grid.cells)} cells are done, in {hours:.1f} CPU hours."
+    parts = [command(f"parse-gym experiment benchmarks/grids/{name}.toml"), about]
+    section = Section(title, [*parts, " ".join([status, *map(markdown_text, findings.cautions())]), *tables], claims)
+    if any(findings.gain(*pair).differences for pair in findings.comparisons()):
+        path = f"images/{name}-gains.svg"
+        section.parts += [gain_table(findings), f"![Gains over the static oracle, on gold tags]({path})"]
+        section.plots[path] = findings
+    return section
+
+
+def table1_claims(findings: Findings) -> list[list[str]]:
+    def row(text: str, method: Method, baseline: Method, margin: float | None = None) -> list[str]:
+        gain, columns = findings.gain(method, baseline), (column_of(method), column_of(baseline))
+        if method.all_trees:
+            expected = PAPER["all_trees_gain"]
+            paper = f"{expected:+.2f} on all 55"
+        else:
+            expected = paper_gain(*columns, list(gain.by_treebank or findings.grid.treebanks))
+            paper = f"{expected:+.2f} ({paper_gain(*columns, [None]):+.2f} on all 55)"
+        mark = verdict(gain, 0, expected) if margin is None else verdict(gain, -margin, -margin)
+        return claim(text, paper, gain, mark)
+
+    rows, methods = [], {column_of(method): method for method in findings.grid.methods}
+    for method, baseline in findings.comparisons():
+        teacher = method.oracle + " on all trees (ADO\\*)" * method.all_trees
+        rows.append(row(f"{method.system.name}: {teacher} beats static", method, baseline))
+    closeness = methods["hybrid learned"], methods["hybrid exact"], CLOSE_TO_EXACT
+    return [*rows, row("hybrid: learned is close to exact", *closeness)]
+
+
+def table1(results: Path) -> Section:
+    findings = load_findings("table1", results)
+    treebanks, rows = findings.grid.treebanks, []
+    for method in findings.grid.methods:
+        rows.append([column := column_of(method)])
+        for name in treebanks:
+            paper = paper_las(column, name) if column in PAPER["columns"] else None
+            rows[-1] += [mean_score(findings, method, name), number(paper)]
+    header = [f"{name}: {source}" for name in treebanks for source in ("ours, gold tags", "paper, raw text")]
+    tables = [markdown_table(["Test LAS", *header], rows)]
+    taught = {cell.method.system.name: result.oracle for cell, result in findings.results.items() if result.oracle}
+    if taught:
+        sizes = ", ".join(f"{name} {oracle['training']['trees']:,}" for name, oracle in taught.items())
+        tables.append(f"Trees that each oracle was trained on (the paper has about 133,000): {sizes}.")
+    about = (
+        "The `paper` recipe on the three smallest treebanks of the paper's Table 1. Our scores are means over seeds."
+    )
+    return grid_section("The paper's table", about, findings, tables, table1_claims(findings))
+
+
+def raw_text(results: Path) -> Section:
+    stored = load_json(results / "raw_text_row.json") or {"runs": []}
+    las: dict[str, dict[int, float]] = {"static": {}, "learned": {}}
+    for run in stored["runs"]:
+        las[run["oracle"]][run["seed"]] = run["las"]
+    differences = [score - las["static"][seed] for seed, score in las["learned"].items() if seed in las["static"]]
+    gain = Gain({"hu": differences} if differences else {}, max(RAW_TEXT_PAIRS, len(differences)))
+    expected = paper_gain("swap learned", "swap static", ["hu"])
+    rows = [
+        [
+            f"swap {oracle}",
+            number(fmean(scores.values()) if scores else None),
+            ", ".join(map(number, scores.values())) or MISSING,
+            number(paper_las(f"swap {oracle}", "hu")),
+        ]
+        for oracle, scores in las.items()
+    ]
+    parts = [
+        command("python benchmarks/raw_text_row.py hu"),
+        "The one setting in which scores compare: the `paper` recipe, tokens and tags from a UDPipe trained on\n"
+        "the same training set, jack-knifed tags for training, and the official scorer.\n"
+        "The paper used the shared task's UDPipe models.",
+        markdown_table(["Test LAS on hu", "Ours, raw text", "By seed", "Paper, raw text"], rows),
+    ]
+    if stored["runs"]:
+        run, settings = stored["runs"][0], stored["settings"]
+        if settings["treebank"] not in ("hu", "Hungarian-Szeged"):
+            raise SystemExit(f"error: raw_text_row.json is for {settings['treebank']}, not hu")
+        options = ", ".join(f"{key} {settings[key] or 'default'}" for key in ("tokenizer", "tagger", "folds"))
+        budget = "" if settings["minutes"] is None else f" Each parser had {settings['minutes']:g} minutes."
+        scores = f"{run['tokens']:.2f} on tokens, {run['sentences']:.2f} on sentences and {run['upos']:.2f} on UPOS"
+        parts.append(f"Our UDPipe ({options}) has an F1 of {scores}.{budget}")
+    text, mark = "swap: learned beats static on hu, from raw text", verdict(gain, 0, expected)
+    return Section("Hungarian from raw text", parts, [claim(text, f"{expected:+.2f}", gain, mark, "raw text")])
+
+
+def tuned(results: Path) -> Section:
+    findings = load_findings("tuned", results)
+    (pair,) = findings.comparisons()
+    gain, expected = findings.gain(*pair), paper_gain("swap learned", "swap static", [None])
+    tables = [f"Test LAS, on gold tags:\n\n{score_table(findings)}"] if findings.results else []
+    if len(gain.differences) >= FEWEST_PAIRS:
+        met = "met" if gain.mean >= round(expected, 2) and gain.interval[0] > 0 else "missed"
+        so_far = " so far" * (len(gain.differences) < gain.planned)
+        goal = f"a mean gain of at least {expected:.2f}, the paper's, with an interval above zero"
+        tables.append(f"Our goal is {goal}: **{met}**{so_far}.")
+    row = claim(
+        "swap: learned beats static, `tuned` recipe", f"{expected:+.2f} on all 55", gain, verdict(gain, 0, expected)
+    )
+    about = "The shipped swap oracle against the static one, with the same parser and the same number of steps."
+    return grid_section("The tuned recipe", about, findings, tables, [row])
+
+
+def recovery(results: Path) -> Section:
+    limit, stored = PAPER["grc_recovery_error_percent"], load_json(results / "recovery_grc.json")
+    parts = [
+        command(
+            "parse-gym oracle eval learned grc-ud-dev.conllu --parser MODEL --recovery --json \\\n"
+            "  > benchmarks/results/recovery_grc.json"
+        ),
+        "The swap oracle takes over from a parser in mid-sentence, on Ancient Greek ([the test](measuring.md)).\n"
+        f"The paper's oracle gets {limit}% of its arcs wrong. That is reproduced if our figure, rounded, is no higher.",
+    ]
+    ours, mark = MISSING, NOT_RUN
+    if stored:
+        (test,) = stored["recovery"]
+        ours, mark = f"{test['error_percent']:.2f}%", f"**{'not ' * (round(test['error_percent']) > limit)}reproduced**"
+        figures = [number(test[f"{key}_percent"]) for key in ("non_projective_arcs", "error", "avoidable")]
+        header = ["Oracle", "Takes over from", "Non-projective arcs, %", "Wrong arcs, %", "Avoidably wrong, %"]
+        names = [markdown_text(text) for text in (f"{stored['system']} {stored['oracle']}", stored["states_from"])]
+        parts.append(markdown_table(header, [[*names, *figures]]))
+    row = ["swap: the oracle recovers from mistakes on grc", f"{limit}% wrong", ours, MISSING, MISSING, MISSING, mark]
+    return Section("Recovery from mistakes", parts if stored else [*parts, f"{NOT_RUN.capitalize()}."], [row])
+
+
+def agents(results: Path) -> Section:
+    def spread(values: list[float]) -> str:
+        return f"{fmean(values):.3f}" + (f" ± {stdev(values):.3f}" if len(values) > 1 else "")
+
+    runs: dict[str, list[dict]] = {}
+    for run in load_json(results / "rl_curves.json") or []:
+        runs.setdefault(run["agent"], []).append(run)
+    measures = {
+        "mean_regret": "Regret, arcs",
+        "suboptimal_percent": "Suboptimal, %",
+        "wrong_heads_percent": "Wrong heads, %",
+    }
+    finals, curves = [], []
+    for name, own in runs.items():
+        finals.append(
+            [markdown_text(name), str(len(own)), *(spread([run["final"][key] for run in own]) for key in measures)]
+        )
+        points = list(zip(*(run["curve"] for run in own), strict=True))
+        curves.append([markdown_text(name), *(f"{fmean(one['mean_regret'] for one in seeds):.3f}" for seeds in points)])
+    parts = [command("python benchmarks/rl_curves.py"), f"{NOT_RUN.capitalize()}."]
+    if runs:
+        parts[1:] = [
+            "On `ParseEnv-Swap-v0`, with synthetic trees and the same CPU time for all.\n"
+            "Means ± standard deviations over seeds:",
+            markdown_table(["Agent", "Seeds", *measures.values()], finals),
+            "Mean regret as training goes on, by CPU seconds:",
+            markdown_table(["Agent", *(str(seeds[0]["cpu_seconds"]) for seeds in points)], curves),
+        ]
+    return Section("Agents and ablations", parts)
+
+
+SECTIONS = [table1, raw_text, tuned, recovery, agents]
+
+
+def build_sections(results: Path = RESULTS) -> list[Section]:
+    return [build(results) for build in SECTIONS]
+
+
+def page(sections: list[Section]) -> str:
+    header = ["Claim", "Paper (raw text)", "Ours", "95% interval", "Wins", "Pairs done", "Mark"]
+    claims = markdown_table(header, [row for section in sections for row in section.claims])
+    bodies = [part for section in sections for part in (f"## {section.title}", *section.parts)]
+    return "\n\n".join([INTRODUCTION, "## Claims", claims, RULE, *bodies]) + "\n"
+
+
+def main() -> None:
+    from parse_gym_pipeline.experiment.plot import plot_svg
+
+    sections = build_sections()
+    plots = {path: plot_svg(findings) for section in sections for path, findings in section.plots.items()}
+    for path, text in (plots | {"results.md": page(sections)}).items():
+        with atomic_write(DOCS / path) as stream:
+            stream.write(text.encode())
+
+
+if __name__ == "__main__":
+    main()

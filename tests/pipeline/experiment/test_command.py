@@ -1,0 +1,104 @@
+import socket
+import sys
+
+import pytest
+from typer.testing import CliRunner
+
+from parse_gym import Treebank, load_oracle
+from parse_gym.cli.main import build_app
+from parse_gym.errors import ParseGymError
+from parse_gym_pipeline.experiment.store import Store
+from parse_gym_pipeline.run import teach_and_score
+from tests.pipeline.experiment.helpers import grid_of, write_treebank
+
+QUICK = 'treebanks = "bank"\nminutes = 0\noracle_minutes = 0\n'
+
+
+@pytest.fixture
+def experiment(tmp_path, monkeypatch):
+    """Run the command in this process, in a folder with a tiny treebank."""
+    monkeypatch.chdir(tmp_path)
+    write_treebank(tmp_path / "bank")
+    app = build_app()
+    return lambda *words: CliRunner().invoke(app, ["experiment", "grid.toml", *words], catch_exceptions=False)
+
+
+def test_without_ray_a_grid_runs_in_turn_and_only_once(experiment, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    grid = grid_of(tmp_path, QUICK + 'recipes = "paper"\nseeds = [4]\nresults = "found"')
+    first = experiment()
+    assert "Ray is not installed" in first.stderr
+    assert "2 of 2 cells are done" in first.stdout
+
+    (oracle,) = (tmp_path / "runs" / "experiments" / "grid" / "oracles").iterdir()
+    splits = (Treebank.load(tmp_path / "bank" / f"{split}.conllu") for split in ("train", "dev", "test"))
+    alone = teach_and_score(load_oracle(oracle), *splits, tmp_path / "alone", recipe="paper", seed=4, minutes=0)
+    result = Store(tmp_path / "found").read(grid.cells[1])
+    expected = [alone.test.las, alone.test.uas, alone.report.dev_las, alone.report.dev_uas]
+    assert list(result.scores.values()) == pytest.approx(expected, abs=1e-4)
+    assert result.oracle["recipe"] == "paper"
+
+    def stored():
+        return {path: path.read_bytes() for path in (tmp_path / "found").rglob("*.*")}
+
+    before = stored()
+    assert len(before) == 7
+    assert not any(str(tmp_path).encode() in content for content in before.values())
+    assert "Cells to run: 0 of 2" in experiment().stderr
+    assert experiment("--report").stdout == first.stdout
+    assert stored() == before
+
+    write_treebank(tmp_path / "bank", 9)
+    assert "has changed: 2" in experiment().stderr
+    experiment("--redo-changed", "--only", "oracle=static")
+    assert [one.data.sentences for one in Store(tmp_path / "found").read_all(grid.cells).values()] == [9, 12]
+    assert "made from different versions of its files" in experiment("--report").stdout
+
+
+def test_a_dry_run_lists_the_jobs_and_writes_and_downloads_nothing(experiment, tmp_path, monkeypatch):
+    monkeypatch.delenv("PARSE_GYM_UD", raising=False)
+    monkeypatch.setattr("parse_gym_pipeline.experiment.corpora.download_treebank", pytest.fail)
+    grid_of(tmp_path, 'treebanks = "cs"\nrecipes = "paper"\nminutes = 2\noracle_minutes = 1')
+    assert experiment("--dry-run").stdout.splitlines() == [
+        "    2.0 min  cs swap static (paper, 2 min) seed 0",
+        "    1.0 min  the paper oracle for swap",
+        "    2.0 min  cs swap learned (paper, 2 min) seed 0",
+        "Cells to run: 2 of 2. Oracles to train: 1. About 5.0 CPU minutes.",
+        "Treebanks not at hand: 1, each taken to have 180,000 training words.",
+    ]
+    assert "Nothing to report" in experiment("--report").stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["bank", "grid.toml"]
+
+
+def test_failed_cells_are_named_and_the_exit_is_not_zero(experiment, cli, tmp_path):
+    grid_of(tmp_path, QUICK)
+    (tmp_path / "bank" / "test.conllu").write_text("1\tword\t_\t_\t_\t_\t7\troot\t_\t_\n\n")
+    message = cli("experiment", "grid.toml", "--in-turn", ok=False).stderr.partition("error: ")[2]
+    assert message.startswith("2 of 2 cells failed")
+    assert "bank swap learned (tuned, 0 min) seed 0: " in message
+    assert "test.conllu, line 1" in message
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--in-turn", "--workers", "2"], "cannot go with"),
+        (["--dry-run", "--report"], "not both"),
+        (["--ud", "nowhere"], "no such folder"),
+        (["--results", "grid.toml"], "is a file"),
+    ],
+)
+def test_bad_options_are_refused(experiment, tmp_path, words, cause):
+    grid_of(tmp_path, QUICK)
+    with pytest.raises(ParseGymError, match=cause):
+        experiment(*words)
+
+
+def test_an_address_without_a_cluster_is_refused(experiment, tmp_path):
+    pytest.importorskip("ray")
+    grid_of(tmp_path, QUICK)
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))  # and never listens
+        for address, cause in [(f"127.0.0.1:{ours.getsockname()[1]}", "refused"), ("127.0.0.1", "no HOST:PORT")]:
+            with pytest.raises(ParseGymError, match=f"cannot join a Ray cluster.*{cause}"):
+                experiment("--address", address)
