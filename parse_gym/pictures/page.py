@@ -21,7 +21,7 @@ from parse_gym.transitions.state import State
 from parse_gym.treebank.sentence import Sentence
 
 LONGEST_LINE = 400
-UNITS = {"arcs": "arcs", "return": "return", "choice": "0 for its choice"}
+UNITS = {"arcs": "in arcs", "return": "in return", "choice": "0 for its choice"}
 
 
 def trace_page(
@@ -45,7 +45,7 @@ def trace_page(
     diagram, system = comparison_diagram(gold, parsed), trace.start.system
     first = trace.first_mistake()
     data = {
-        "words": [word.text for word in diagram.words],
+        "wordCount": len(gold),
         "rightToLeft": diagram.right_to_left,
         "moves": [
             {"name": printable(move.name), "kind": move.kind, "head": move.head, "dependent": move.dependent}
@@ -68,7 +68,7 @@ def trace_page(
         notes="".join(f"<li>{_text(note)}</li>" for note in [*coverage_notes(trace), *notes]),
         style=_asset("trace.css") + _tone_rules(),
         script=_asset("trace.js"),
-        # Without a "<", no word can end the script element.
+        # Without a "<", no move's name can end the script element.
         data=json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
     )
 

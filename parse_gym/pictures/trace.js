@@ -2,10 +2,10 @@
 
 const MILLISECONDS_A_STEP = 700;
 const MOST_CHIPS = 40;
-const FULL_BAR = 3; // the cost at which a bar stops growing
+const LEAST_BAR = 0.05, FULL_BAR = 3; // the costs at which a bar appears, and stops growing
 
 const byId = (id) => document.getElementById(id);
-const { words, rightToLeft, moves, oracles, steps, firstMistake, start } = JSON.parse(byId("data").textContent);
+const { wordCount, rightToLeft, moves, oracles, steps, firstMistake, start } = JSON.parse(byId("data").textContent);
 const groups = new Map([...document.querySelectorAll("[data-name]")].map((group) => [group.dataset.name, group]));
 const finalTones = new Map([...groups].map(([name, group]) => [name, group.dataset.tone]));
 const mistakes = [...steps.keys()].filter((index) => steps[index].mistake || index === firstMistake?.step);
@@ -22,7 +22,13 @@ function element(tag, className, ...children) {
 }
 
 const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
-const wordNode = (word) => element("bdi", "", words[word]);
+const either = (names) => new Intl.ListFormat("en", { type: "disjunction" }).format(names);
+
+// A word as the diagram has it, so that a bracket faces the same way in both.
+function wordNode(word) {
+  const text = groups.get(`word-${word}`).querySelector("text");
+  return Object.assign(element("bdi", "", text.textContent), { dir: text.getAttribute("direction") ?? "ltr" });
+}
 
 // The stack and the buffer both come with slot 0 first.
 function stateBefore(index) {
@@ -46,7 +52,7 @@ function showDiagram(state, step) {
   const places = new Map([...state.stack.map((word) => [word, "stack"]), ...state.buffer.map((word) => [word, "buffer"])]);
   const moved = step ? wordsMoved(state, moves[step.action]) : [];
   const attaching = step && moves[step.action].kind === "attach" ? moved[0] : null;
-  for (const word of words.keys()) {
+  for (let word = 0; word <= wordCount; word++) {
     const [box, above, below] = ["word", "above", "below"].map((kind) => groups.get(`${kind}-${word}`));
     box.dataset.tone = step ? places.get(word) ?? "attached" : finalTones.get(`word-${word}`);
     box.classList.toggle("focus", moved.includes(word));
@@ -93,7 +99,7 @@ function describeMove(state, move) {
 function costCell(cost, isExact) {
   if (cost === null) return Object.assign(element("td", "", "?"), { title: "The search ran out of its budget" });
   const bar = element("span", "bar");
-  bar.style.width = `calc((100% - 40px) * ${Math.min(cost / FULL_BAR, 1)})`;
+  bar.style.width = `calc((100% - 40px) * ${cost < LEAST_BAR ? 0 : Math.min(cost / FULL_BAR, 1)})`;
   return element("td", cost ? "" : "free", element("span", "number", cost.toFixed(isExact ? 0 : 2)), bar);
 }
 
@@ -101,7 +107,7 @@ function showMoves(state, step) {
   const rows = moves.map((move, action) => {
     const name = element("th", "", move.name);
     if (!step || step.losses[action] === null) {
-      return element("tr", "illegal", name, Object.assign(element("td", "", "illegal"), { colSpan: oracles.length + 2 }));
+      return element("tr", "illegal", name, Object.assign(element("td", "", step ? "illegal" : ""), { colSpan: oracles.length + 2 }));
     }
     const costs = step.costs.map((row, index) => costCell(row[action], index === oracles.length - 1));
     const look = action !== step.action ? "" : mistakes.includes(current) ? "taken mistake" : "taken";
@@ -111,12 +117,12 @@ function showMoves(state, step) {
 }
 
 function verdict(state, step) {
-  if (!step) return ["attached", "Finished", `${count(state.lost.size, "wrong head")} in ${count(words.length - 1, "word")}.`];
+  if (!step) return ["attached", "Finished", `${count(state.lost.size, "wrong head")} in ${count(wordCount, "word")}.`];
   const exact = step.costs.at(-1), loses = step.losses[step.action], isFirst = current === firstMistake?.step;
   const name = moves[step.action].name + (step.random ? ", a random move," : "");
   const doubt = isFirst && !firstMistake.certain ? " The first mistake may be earlier, where exact costs are missing." : "";
   if (step.mistake) {
-    const free = moves.filter((_, action) => exact[action] === 0).map((move) => move.name).join(" or ");
+    const free = either(moves.filter((_, action) => exact[action] === 0).map((move) => move.name));
     const title = !isFirst ? "Mistake" : firstMistake.certain ? "First mistake" : "First known mistake";
     const later = loses < exact[step.action] ? " The loss shows only later." : "";
     return ["wrong-head", title, `${name} costs ${count(exact[step.action], "arc")}; ${free} would cost nothing.${later}${doubt}`];
@@ -207,7 +213,7 @@ function buildControls() {
   });
 }
 
-const headings = oracles.map(({ name, unit }) => element("th", "", `${name} cost `, element("small", "", unit === "arcs" ? "" : `(${unit})`)));
+const headings = oracles.map(({ name, unit }) => element("th", "", `${name} cost `, element("small", "", unit)));
 byId("moves").tHead.append(element("tr", "", ...["move", "effect", "loses now"].map((title) => element("th", "", title)), ...headings));
 buildTimeline();
 buildControls();

@@ -8,8 +8,10 @@ import numpy as np
 
 from parse_gym.errors import ParseGymError
 from parse_gym.oracles.base import Oracle
-from parse_gym.oracles.exact.oracle import ExactOracle
+from parse_gym.oracles.exact.oracle import DEFAULT_BUDGET, ExactOracle
 from parse_gym.transitions.state import State
+
+NODES_FOR_A_PARSE = 100 * DEFAULT_BUDGET
 
 
 class Step(NamedTuple):
@@ -60,6 +62,11 @@ class Trace:
             if step.is_mistake or (not certain and step.losses[step.action] > 0):
                 return index, certain
         return None
+
+
+def step_budget(steps: int) -> int:
+    """The exact oracle's usual budget, or less for a long parse, which could otherwise take many minutes."""
+    return min(DEFAULT_BUDGET, NODES_FOR_A_PARSE // steps)
 
 
 def trace_parse(

@@ -12,6 +12,7 @@ from parse_gym.cli.console import console, progress_bar
 from parse_gym.cli.treebanks import load_gold
 from parse_gym.errors import ParseGymError
 from parse_gym.treebank import Treebank
+from parse_gym_pipeline.parsers import load_parser
 
 
 def evaluate(
@@ -47,7 +48,7 @@ def evaluate(
     skip_invalid: options.SkipInvalidOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Measure an oracle or a policy against the exact oracle, by sentence length."""
+    """Measure an oracle or a policy against the exact oracle."""
     from parse_gym.oracles.exact import DEFAULT_BUDGET
     from parse_gym.oracles.measure import default_trees, evaluate_oracle
     from parse_gym.oracles.measure_play import Player, play_trees
@@ -60,7 +61,7 @@ def evaluate(
         recovery_plot.plot_format(plot)  # refuse a bad name before the work
     if parser is not None and not files:
         raise ParseGymError("--parser needs a treebank FILE, since generated trees have no words")
-    source = None if parser is None else _load_parser(parser, system)
+    source = None if parser is None else load_parser(parser, system)
     subject, chosen = _load_subject(oracle, system if source is None else source.system)
     player, budget = Player(subject, chosen), budget or DEFAULT_BUDGET
 
@@ -103,16 +104,6 @@ def evaluate(
     if plot is not None:
         title = f"{evaluation.oracle} in {evaluation.system}, taking over from {evaluation.states_from}"
         recovery_plot.save_recovery_plot(recoveries, title, plot)
-
-
-def _load_parser(path: str, system: str | None) -> Any:
-    from parse_gym.transitions.system import load_system
-    from parse_gym_parser import Parser
-
-    parser = Parser.load(path)
-    if system is not None and not load_system(system).has_moves_of(parser.system):
-        raise ParseGymError(f"the parser in {path} uses the system {parser.system.name}, not {system}")
-    return parser
 
 
 def _load_subject(oracle: str, system: Any) -> tuple[Any, Any]:

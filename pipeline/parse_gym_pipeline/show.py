@@ -1,27 +1,21 @@
 """`parse-gym show`. It sits above the parser, since it may load one."""
 
-from __future__ import annotations
-
 import io
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from rich.console import Console
 
 from parse_gym.cli import options
-from parse_gym.cli.console import console, progress_bar
+from parse_gym.cli.console import console
 from parse_gym.errors import FileError, ParseGymError
 from parse_gym.files import atomic_write
 from parse_gym.treebank import InvalidSentence, Sentence, scan_sentences
 from parse_gym.treebank.rows import excerpt
 from parse_gym.treebank.text import source_name
-from parse_gym_pipeline.oracle_eval import _load_parser
-
-if TYPE_CHECKING:
-    from parse_gym.oracles.base import Oracle
-    from parse_gym_parser.parser import Parser
+from parse_gym_pipeline.parsers import load_parser
 
 SUFFIXES = {"--svg": (".svg",), "--trace": (".html", ".htm")}
 LONGEST_TITLE = 200
@@ -57,7 +51,7 @@ def show(
     seed: options.SeedOption = 0,
     budget: Annotated[int | None, typer.Option(min=1, help="For --trace: nodes of exact search for each step.")] = None,
 ) -> None:
-    """Draw a sentence's tree, gold against predicted, or step through its parse."""
+    """Draw a tree, or step through its parse. With PREDICTED or --parser, gold is drawn against predicted."""
     for_trace = {"--oracle": oracle, "--system": system, "--noise": noise or None, "--budget": budget}
     if trace is None and (stray := [name for name, value in for_trace.items() if value is not None]):
         raise ParseGymError(f"{stray[0]} works only with --trace FILE.html")
@@ -78,18 +72,23 @@ def show(
 
     number, sentence = _find(file, number or 1, sent_id)
     title = _title(file, number, sentence)
-    model = None if parser is None else _load_parser(parser, system)
-    other = None if model is None else model.parse([sentence])[0]
-    if predicted is not None:
+    model = None if parser is None else load_parser(parser, system)
+    other: Sentence | None = None
+    if trace is not None:
+        from parse_gym_pipeline.show_trace import page_of_parse
+
+        page, other = page_of_parse(sentence, title, model, oracle, system, noise, seed, budget)
+        _write(trace, page)
+        if svg is None:
+            return
+    elif model is not None:
+        other = model.parse([sentence])[0]
+    elif predicted is not None:
         _, other = _find(predicted, number)
         _warn_unless_tree(other)
-    if trace is not None:
-        page, other = _trace_page(sentence, title, model, other, oracle, system, noise, seed, budget)
-        _write(trace, page)
-    elif other is None or _has_arcs(sentence):
+    if other is None or _has_arcs(sentence):
         _warn_unless_tree(sentence)
-    if trace is None or svg is not None:
-        _draw(sentence, other, title, svg)
+    _draw(sentence, other, title, svg)
 
 
 def _find(path: str, number: int, sent_id: str | None = None) -> tuple[int, Sentence]:
@@ -152,58 +151,6 @@ def _draw(sentence: Sentence, other: Sentence | None, title: str, svg: str | Non
     output.print(title, text, *([key_to_marks(diagram)] if diagram.below else []), sep="\n")
     if output.is_terminal and max(line.cell_len for line in text.split()) > output.width:
         console.print("The picture is wider than this terminal: pipe it to less -S, or use --svg.")
-
-
-def _trace_page(
-    gold: Sentence,
-    title: str,
-    parser: Parser | None,
-    parsed: Sentence | None,
-    oracle: str | None,
-    system: str | None,
-    noise: float,
-    seed: int,
-    budget: int | None,
-) -> tuple[str, Sentence]:
-    """The page, and the tree that the parse ends in."""
-    from parse_gym.oracles.exact import DEFAULT_BUDGET, ExactOracle
-    from parse_gym.oracles.learned import LearnedOracle
-    from parse_gym.oracles.loading import load_oracle
-    from parse_gym.oracles.measure_play import Player, play_trees
-    from parse_gym.pictures.page import coverage_notes, summary, trace_page
-    from parse_gym.pictures.trace import trace_parse
-    from parse_gym.transitions.state import State
-    from parse_gym.treebank.trees import Trees
-
-    gold.require_tree()
-    heads = [head or 0 for head in gold.heads]
-    if parser is None:
-        named: Oracle | None = (chooser := load_oracle(oracle or "learned", system))
-        moves = chooser.system
-    else:
-        named, moves = None if oracle is None else load_oracle(oracle, parser.system), parser.system
-    exact = ExactOracle(moves, budget or DEFAULT_BUDGET)
-    named = exact if isinstance(named, ExactOracle) else named
-    oracles, notes = [] if named is None or named is exact else [named], []
-    if not isinstance(named, LearnedOracle):
-        try:
-            oracles.append(load_oracle("learned", moves))
-        except ParseGymError:
-            notes.append(
-                f"No learned oracle is shipped for {moves.name}. parse-gym oracle train makes one for --oracle."
-            )
-
-    if parser is None:
-        actions = play_trees(Player(named), Trees.pack([heads]), noise, seed)[0]
-        player = f"moves by the {chooser.name} oracle" + (f", {noise:.0%} at random (seed {seed})" if noise else "")
-    else:
-        actions, player = parser.transitions([gold])[0], "moves by a trained parser"
-    with progress_bar("Pricing moves") as report:
-        trace = trace_parse(State.initial(moves, heads), actions, oracles, exact, report)
-    parsed = parsed or gold.with_tree([head or 0 for head in trace.end.heads], ["_"] * len(gold))
-    console.print(summary(trace), *coverage_notes(trace), *notes, sep="\n")
-    choosing = named if parser is None else None
-    return trace_page(trace, gold, parsed, title=title, player=player, choosing_oracle=choosing, notes=notes), parsed
 
 
 def _write(path: str, text: str) -> None:
