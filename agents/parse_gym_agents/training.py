@@ -12,7 +12,7 @@ import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
 from parse_gym.cli.console import ReportProgress
-from parse_gym.compute import prepare_torch
+from parse_gym.compute import check_training_options, checked_device, thread_count, torch_threads
 from parse_gym.errors import FileError, ParseGymError, import_extra
 from parse_gym.files import StrPath
 from parse_gym.oracles.learned import LearnedOracle
@@ -46,7 +46,7 @@ def train_oracle(
     tensorboard: StrPath | None = None,
     progress: ReportProgress | None = None,
 ) -> LearnedOracle:
-    """Train a DQN and return the oracle that did best on dev.
+    """Train a DQN and return its oracle: the best on dev under the paper's recipe, else the last.
 
     Args:
         system: A name, a TOML file or a `System`.
@@ -55,13 +55,17 @@ def train_oracle(
         recipe: "tuned" or "paper".
         updates: The number of mini-batches, if not the recipe's.
         minutes: Speed up the schedules so as to end within this time.
-        out: An oracle file that always holds the best oracle so far, with a checkpoint beside it until the end.
+        out: An oracle file that always holds the oracle so far, with a checkpoint beside it until the end.
         resume: Go on from that checkpoint, if there is one.
         overwrite: Replace an oracle or a checkpoint that is already at `out`.
         progress: Called now and then with the share done and a line of status.
     """
     system, recipe, path = load_system(system), load_recipe(recipe), None if out is None else Path(out)
+    check_training_options(seed, minutes)
+    threads = thread_count(threads)
     if updates is not None:
+        if updates < 1:
+            raise ParseGymError(f"updates is {updates}, but must be at least 1")
         recipe = replace(recipe, updates=updates)
     resumes = path is not None and resume and checkpoint_path(path).exists()
     if path is not None and not resumes and not overwrite:
@@ -70,7 +74,7 @@ def train_oracle(
         _refuse_to_replace(path)
     if tensorboard is not None:
         import_extra("tensorboard", "tensorboard")
-    prepare_torch(torch, threads, device)
+    checked_device(torch, device)
     train_trees, dev_trees = _split_trees(recipe, treebank, dev, seed)
     settings = {
         "system": [list(effect) for effect in system.effects],
@@ -81,7 +85,8 @@ def train_oracle(
     about = {"seed": seed, "trees": len(train_trees), "generated_trees": treebank is None}
     trainer = _Trainer(recipe, _dev_states(system, dev_trees), minutes, path, settings, about, progress)
     log = None if tensorboard is None else str(tensorboard)
-    agent = recipe.make_agent(system, train_trees, seed, device=device, tensorboard_log=log)
+    with torch_threads(torch, threads):  # the first weights depend on the threads too
+        agent = recipe.make_agent(system, train_trees, seed, device=device, tensorboard_log=log)
     agent.lr_schedule = lambda _: recipe.learning_rate(trainer.share_done)
     agent.exploration_schedule = lambda _: recipe.epsilon(trainer.share_done)
     if path is not None and resumes:
@@ -91,7 +96,8 @@ def train_oracle(
         agent.learning_starts += agent.num_timesteps
         agent.set_random_seed((seed + agent.num_timesteps) % 2**32)  # or it would meet the same sentences again
     # One call, and the callback ends it: SB3 would restart or stretch its own schedules if it were called in parts.
-    agent.learn(2**62, trainer, log_interval=2**62, tb_log_name=system.name, reset_num_timesteps=not resumes)
+    with torch_threads(torch, threads):
+        agent.learn(2**62, trainer, log_interval=2**62, tb_log_name=system.name, reset_num_timesteps=not resumes)
     assert trainer.best is not None
     if path is not None:
         checkpoint_path(path).unlink()
@@ -186,7 +192,8 @@ class _Trainer(BaseCallback):
         progress, oracle = self.progress, self.model.to_oracle().with_half_precision()
         loss = dev_loss(oracle, self.dev_states)
         progress.checks_since_best += 1
-        if progress.best_dev_loss is None or loss <= progress.best_dev_loss:
+        # Without early stopping the latest oracle is kept: dev loss bottoms out long before the costs are learned.
+        if self.recipe.patience is None or progress.best_dev_loss is None or loss <= progress.best_dev_loss:
             progress.checks_since_best *= loss == progress.best_dev_loss
             progress.best_dev_loss, self.best, oracle.recipe = loss, oracle, self.recipe.name
             oracle.training |= self.about | {"dev_loss": loss}
