@@ -1,6 +1,7 @@
-"""Train the parsers that we compare with, UDPipe 1 and spaCy, on gold tags and one core.
+"""The parsers that we compare with, UDPipe 1 and spaCy, on gold tags and one core.
 
-    python benchmarks/peers.py udpipe|spacy TREEBANK_FOLDER MODELS_FOLDER
+    python benchmarks/peers.py train udpipe|spacy TREEBANK_FOLDER MODELS_FOLDER
+    python benchmarks/peers.py parse udpipe|udpipe-greedy|spacy MODEL INPUT OUTPUT
 
 A trained peer is kept in MODELS_FOLDER with its CPU time, and is not trained again.
 """
@@ -14,6 +15,7 @@ import time
 from pathlib import Path
 
 SPACY_CPU_MINUTES = 9
+PEERS = {"udpipe": "udpipe", "udpipe-greedy": "udpipe", "spacy": "spacy"}  # each with the model that it runs
 
 
 def split_text(treebank: Path, split: str) -> str:
@@ -100,6 +102,41 @@ def trained_peer(peer: str, treebank: Path, models: Path) -> tuple[Path, float]:
     return model, json.loads(record.read_text())["cpu_minutes"]
 
 
+def parse_with_udpipe(model: Path, text: str, options: str) -> str:
+    from ufal import udpipe
+
+    loaded = udpipe.Model.load(str(model))
+    return udpipe.Pipeline(loaded, "conllu", udpipe.Pipeline.NONE, options, "conllu").process(text)
+
+
+def parse_with_spacy(model: Path, text: str) -> str:
+    import spacy
+
+    nlp, lines = spacy.load(model), []
+    for doc in nlp.pipe(spacy_docs(nlp.vocab, text, trees=False), batch_size=256):
+        root = next(token.i for token in doc if token.head.i == token.i)
+        for token in doc:
+            head, label = token.head.i + 1, token.dep_
+            if token.head.i == token.i:  # the scorer takes one root only
+                head, label = (0, "root") if token.i == root else (root + 1, "parataxis")
+            lines.append(f"{token.i + 1}\t{token.text}\t_\t{token.pos_}\t_\t_\t{head}\t{label}\t_\t_\n")
+        lines.append("\n")
+    return "".join(lines)
+
+
+def parse_with_peer(peer: str, model: Path, text: str) -> str:
+    """CoNLL-U in and out."""
+    if peer == "spacy":
+        return parse_with_spacy(model, text)
+    return parse_with_udpipe(model, text, {"udpipe": "", "udpipe-greedy": "beam_search=1"}[peer])
+
+
 if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    print(*trained_peer(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])))
+    match sys.argv[1:]:
+        case ["train", peer, treebank, models]:
+            print(*trained_peer(peer, Path(treebank), Path(models)))
+        case ["parse", peer, model, source, output]:
+            Path(output).write_text(parse_with_peer(peer, Path(model), Path(source).read_text("utf-8")), "utf-8")
+        case _:
+            sys.exit(__doc__)

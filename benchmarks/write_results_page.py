@@ -219,6 +219,8 @@ def recovery(results: Path) -> Section:
     ]
     ours, mark = MISSING, NOT_RUN
     if stored:
+        if (stored["system"], stored["oracle"]) != ("swap", "learned"):
+            raise SystemExit("error: recovery_grc.json must be the test of a learned swap oracle")
         (test,) = stored["recovery"]
         ours, mark = f"{test['error_percent']:.2f}%", f"**{'not ' * (round(test['error_percent']) > limit)}reproduced**"
         figures = [number(test[f"{key}_percent"]) for key in ("non_projective_arcs", "error", "avoidable")]

@@ -1,25 +1,10 @@
 """Dependency parsing as a Gymnasium environment. Importing this package registers the environment ids."""
 
-from parse_gym.envs import register_ids
-from parse_gym.lazy import lazy_exports
+import lazy_loader
 
-_EXPORTS = {
-    "ForkEpisodes": "envs.forking",
-    "IllegalActionError": "transitions.state",
-    "Move": "transitions.system",
-    "Oracle": "oracles.base",
-    "ParseGymError": "errors",
-    "Sentence": "treebank",
-    "State": "transitions.state",
-    "StateBatch": "transitions.state",
-    "System": "transitions.system",
-    "Treebank": "treebank",
-    "evaluate_oracle": "oracles.measure",
-    "generate_trees": "treebank.generate",
-    "load_oracle": "oracles.loading",
-    "load_system": "transitions.system",
-}
-__all__ = list(_EXPORTS)
-__getattr__ = lazy_exports(__name__, _EXPORTS)
+from parse_gym.envs import register_ids
+
+# The names are in __init__.pyi, and load on first use: an import costs neither numba nor torch.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 register_ids()

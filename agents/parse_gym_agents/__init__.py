@@ -1,12 +1,6 @@
 """Stable-Baselines3 agents that learn dynamic oracles."""
 
-from parse_gym.lazy import lazy_exports
+import lazy_loader
 
-_EXPORTS = {
-    "AveragedDuelingDQN": "dqn",
-    "FullBackupDQN": "full_backup",
-    "make_vec_env": "vec_env",
-    "train_oracle": "training",
-}
-__all__ = list(_EXPORTS)
-__getattr__ = lazy_exports(__name__, _EXPORTS)
+# The names are in __init__.pyi, and load on first use: an import costs neither numba nor torch.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

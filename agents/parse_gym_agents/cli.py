@@ -57,4 +57,4 @@ def train(
             tensorboard=tensorboard,
             progress=progress,
         )
-    console.print(f"Wrote {out}: the best oracle on dev, after {oracle.training['updates']} updates.")
+    console.print(f"Wrote {out}, an oracle of {oracle.training['updates']} updates.")

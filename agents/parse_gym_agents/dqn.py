@@ -65,8 +65,10 @@ class AveragedDuelingDQN(DQN):
     ) -> None:
         if n_averaged < 1:
             raise ValueError(f"n_averaged must be at least 1, not {n_averaged}")
-        positional: tuple[Any, ...] = (policy, env, learning_rate, buffer_size, learning_starts, batch_size)
-        super().__init__(*positional, gamma=gamma, _init_setup_model=False, **dqn_arguments)
+        dqn_arguments |= {"gamma": gamma, "_init_setup_model": False}
+        super().__init__(
+            policy, cast(GymEnv, env), learning_rate, buffer_size, learning_starts, batch_size, **dqn_arguments
+        )
         self.prioritized, self.priority_alpha, self.priority_beta = prioritized, priority_alpha, priority_beta
         self.task: dict[str, Any] | None = None  # what an oracle needs to know, as JSON for SB3's zip
         if self.env is None:

@@ -56,7 +56,7 @@ class FullBackupDQN(AveragedDuelingDQN):
         self.states: StateReplay | None = None
         arguments["policy_kwargs"] = (arguments.get("policy_kwargs") or {}) | {"groups": OUTPUT_GROUPS[self.unit]}
         # SB3 insists on a buffer of transitions, which stays empty here.
-        defaults = {"gamma": 1.0, "n_averaged": 1, "replay_buffer_class": ReplayBuffer}
+        defaults: dict[str, Any] = {"gamma": 1.0, "n_averaged": 1, "replay_buffer_class": ReplayBuffer}
         super().__init__(policy, env, **defaults | arguments)
 
     @property

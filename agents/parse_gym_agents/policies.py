@@ -70,9 +70,10 @@ class DuelingQNetwork(BasePolicy):
 
     def oracle_layers(self) -> list[tuple[torch.Tensor, torch.Tensor]]:
         """Views of the weights, laid out as in an oracle."""
-        if not self.takes_bits or not all(isinstance(layer, nn.ReLU) for layer in self.layers[1::2]):
+        modules = list(self.layers)
+        if not self.takes_bits or not all(isinstance(module, nn.ReLU) for module in modules[1::2]):
             raise ParseGymError("an oracle file holds ReLU layers on the plain observation, and this network differs")
-        first, *rest = cast(list[nn.Linear], list(self.layers[::2]))
+        first, *rest = cast(list[nn.Linear], modules[::2])
         layers = [(first.weight, first.bias), *((layer.weight.T, layer.bias) for layer in rest)]
         return [(weight.detach(), bias.detach()) for weight, bias in layers]
 

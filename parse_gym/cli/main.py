@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Callable
 from importlib.metadata import entry_points
+from typing import Any
 
 import typer
 
@@ -17,7 +18,9 @@ GROUPS = {"oracle": "Train and measure dynamic oracles.", "parser": "Train a par
 
 def build_app() -> typer.Typer:
     def group(text: str) -> typer.Typer:
-        return typer.Typer(help=text, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+        # Plain help: Typer's boxes would take a third of the start-up time.
+        plain: dict[str, Any] = {"add_completion": False, "pretty_exceptions_enable": False, "rich_markup_mode": None}
+        return typer.Typer(help=text, no_args_is_help=True, context_settings={"max_content_width": 120}, **plain)
 
     app = group("Dependency parsing as a Gymnasium environment: learn an oracle, teach a parser.")
     groups = {"": app} | {name: group(text) for name, text in GROUPS.items()}

@@ -11,6 +11,16 @@ class Recipe(StrEnum):
     tuned = "tuned"
 
 
+class Size(StrEnum):
+    small = "small"
+    base = "base"
+
+
+SizeOption = Annotated[Size, typer.Option(help="The faster network, or the more accurate one.")]
+OracleOption = Annotated[str, typer.Option(help="learned, static, static-eager, exact or an oracle file.")]
+AllTreesOption = Annotated[
+    bool, typer.Option("--all-trees", help="Under the paper recipe, keep trees that the system cannot derive.")
+]
 SystemOption = Annotated[str, typer.Option(help="standard, attardi, swap, hybrid, hybrid-swap or a TOML file.")]
 RecipeOption = Annotated[Recipe, typer.Option(help="The paper's method to the letter, or the best we know.")]
 SeedOption = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed repeats a CPU run exactly.")]

@@ -1,6 +1,7 @@
-"""`parse-gym score` and `parse-gym download`."""
+"""`parse-gym score` and `parse-gym download`, and how all commands read treebanks."""
 
 import json
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from itertools import chain
 from typing import Annotated
@@ -11,21 +12,38 @@ from parse_gym import treebank
 from parse_gym.cli.console import console
 from parse_gym.cli.options import JsonOption
 from parse_gym.errors import FileError, ParseGymError
-from parse_gym.treebank.catalog import DEFAULT_RELEASE
+from parse_gym.treebank import InvalidSentence, Sentence
+from parse_gym.treebank.catalog import DEFAULT_RELEASE, PAPER_TREEBANKS
 from parse_gym.treebank.text import source_name
 
 
-def load_gold(source: str | list[str], skip_invalid: bool) -> treebank.Treebank:
-    """Read gold trees for a command. With `skip_invalid`, bad sentences are named and counted instead of refused."""
-    skipped = []
+class Skipped:
+    """What `--skip-invalid` does: names and counts invalid sentences. If it is not `allowed`, the first one raises."""
 
-    def skip(invalid: treebank.InvalidSentence) -> None:
-        skipped.append(invalid.error)
+    def __init__(self, allowed: bool) -> None:
+        self.allowed, self.count = allowed, 0
+
+    def __call__(self, invalid: InvalidSentence) -> None:
+        if not self.allowed:
+            raise invalid.error
+        self.count += 1
         console.print(f"skipped: {invalid.error}")
 
-    loaded = treebank.Treebank.load(source, on_invalid=skip if skip_invalid else None)
-    if skipped:
-        console.print(f"Invalid sentences skipped: {len(skipped)}")
+    def watch(self, items: Iterable[Sentence | InvalidSentence]) -> Iterator[Sentence | InvalidSentence]:
+        for item in items:
+            if isinstance(item, InvalidSentence):
+                self(item)
+            yield item
+
+    def summarize(self) -> None:
+        if self.count:
+            console.print(f"Skipped {self.count:,} invalid sentence{'s' * (self.count > 1)}.")
+
+
+def load_gold(source: str | list[str], skip_invalid: bool) -> treebank.Treebank:
+    skipped = Skipped(skip_invalid)
+    loaded = treebank.Treebank.load(source, on_invalid=skipped)
+    skipped.summarize()
     return loaded
 
 
@@ -34,7 +52,7 @@ def score(
     system: Annotated[str, typer.Argument(help="A parser's trees for the same text; - is standard input.")],
     as_json: JsonOption = False,
 ) -> None:
-    """Print UAS and LAS in percent, as the official UD scorer computes them."""
+    """Print UAS and LAS, as the official UD scorer computes them."""
     if gold == system == "-":
         raise ParseGymError("only one of GOLD and SYSTEM can be standard input")
     gold_sentences = treebank.read_sentences(gold)
@@ -58,7 +76,7 @@ def download(
 ) -> None:
     """Download Universal Dependencies treebanks into the cache. Prints each one's folder, and shows its licence."""
     if list_codes:
-        print("\n".join(f"{code:<14}UD_{name}" for code, name in treebank.PAPER_TREEBANKS.items()))
+        print("\n".join(f"{code:<14}UD_{name}" for code, name in PAPER_TREEBANKS.items()))
     elif not names:
         raise ParseGymError("name a treebank, such as hu or UD_English-EWT; --list prints the paper's codes")
     for name in names or ():

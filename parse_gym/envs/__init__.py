@@ -10,7 +10,8 @@ def env_id(system_name: str) -> str:
 
 
 def register_ids() -> None:
-    ids = {"ParseEnv-v0": {}} | {env_id(name): {"system": name} for name in SYSTEMS}
+    ids: dict[str, dict[str, str]] = {"ParseEnv-v0": {}}
+    ids |= {env_id(name): {"system": name} for name in SYSTEMS}
     for name, arguments in ids.items():
         gym.register(
             name,

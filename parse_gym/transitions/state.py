@@ -139,7 +139,7 @@ class StateBatch:
 
     @property
     def done(self) -> np.ndarray:
-        return ~self.action_masks.any(axis=1)
+        return np.count_nonzero(self.action_masks, axis=1) == 0
 
     @property
     def action_masks(self) -> np.ndarray:

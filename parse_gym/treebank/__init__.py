@@ -1,21 +1,16 @@
 """Treebanks: reading, writing, scoring, downloading and generating them."""
 
-from parse_gym.treebank.catalog import PAPER_TREEBANKS
 from parse_gym.treebank.collection import Treebank
 from parse_gym.treebank.download import download_treebank
-from parse_gym.treebank.limits import MAX_WORDS
 from parse_gym.treebank.read import read_sentences, read_token_lines, scan_sentences, scan_token_lines
 from parse_gym.treebank.scoring import Score, score
 from parse_gym.treebank.sentence import InvalidSentence, Sentence
 from parse_gym.treebank.sources import find_splits
 from parse_gym.treebank.splits import Splits
-from parse_gym.treebank.text import read_lines
 from parse_gym.treebank.toy import toy_splits, toy_treebank
 from parse_gym.treebank.write import write_sentences
 
 __all__ = [
-    "MAX_WORDS",
-    "PAPER_TREEBANKS",
     "InvalidSentence",
     "Score",
     "Sentence",
@@ -23,7 +18,6 @@ __all__ = [
     "Treebank",
     "download_treebank",
     "find_splits",
-    "read_lines",
     "read_sentences",
     "read_token_lines",
     "scan_sentences",

@@ -1,7 +1,6 @@
 """A transition-based dependency parser that any oracle can teach. Parsing needs no torch; training does."""
 
-from parse_gym.lazy import lazy_exports
+import lazy_loader
 
-_EXPORTS = {"Parser": "parser", "TrainingReport": "report", "train_parser": "training"}
-__all__ = list(_EXPORTS)
-__getattr__ = lazy_exports(__name__, _EXPORTS)
+# The names are in __init__.pyi, and load on first use: an import costs neither numba nor torch.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

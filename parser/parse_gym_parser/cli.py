@@ -1,9 +1,8 @@
 """`parse-gym parser train` and `parse-gym parser parse`."""
 
 import json
-from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,17 +10,9 @@ import typer
 from parse_gym import treebank
 from parse_gym.cli import options
 from parse_gym.cli.console import console, progress_bar
-from parse_gym.errors import ParseGymError
-from parse_gym.treebank import InvalidSentence, Sentence, Treebank
+from parse_gym.cli.treebanks import Skipped, load_gold
+from parse_gym.errors import FileError, ParseGymError
 from parse_gym_parser.report import TrainingReport
-
-
-class Size(StrEnum):
-    small = "small"
-    base = "base"
-
-
-SizeOption = Annotated[Size, typer.Option(help="The more accurate network, or the faster one.")]
 
 
 def train(
@@ -31,14 +22,12 @@ def train(
         str | None, typer.Option(help="Trees to choose the model by. By default the treebank's, or a tenth of TRAIN.")
     ] = None,
     system: options.SystemOption = "swap",
-    oracle: Annotated[str, typer.Option(help="learned, static, static-eager, exact or an oracle file.")] = "learned",
+    oracle: options.OracleOption = "learned",
     recipe: options.RecipeOption = options.Recipe.tuned,
-    size: SizeOption = Size.base,
+    size: options.SizeOption = options.Size.base,
     seed: options.SeedOption = 0,
     minutes: options.MinutesOption = None,
-    all_trees: Annotated[
-        bool, typer.Option("--all-trees", help="Under the paper recipe, keep trees that the system cannot derive.")
-    ] = False,
+    all_trees: options.AllTreesOption = False,
     resume: options.ResumeOption = False,
     overwrite: options.OverwriteOption = False,
     skip_invalid: options.SkipInvalidOption = False,
@@ -52,13 +41,8 @@ def train(
 
     if train == dev == "-":
         raise ParseGymError("only one of TRAIN and --dev can be standard input")
-    skipped = _Skipped(skip_invalid)
-    train_trees = Treebank.load(train, on_invalid=skipped)
-    dev_files = _dev_files(dev or train) if dev is None or _names_a_treebank(dev) else [dev]
-    if dev is not None and not dev_files:
-        raise ParseGymError(f"{dev} has no dev file")
-    dev_trees = Treebank.load(dev_files, on_invalid=skipped) if dev_files else None
-    skipped.summarize()
+    train_trees, dev_files = load_gold(train, skip_invalid), _dev_files(train, dev)
+    dev_trees = load_gold(dev_files, skip_invalid) if dev_files else None
     teacher = load_oracle(oracle, system)
 
     from parse_gym_parser.training import train_parser
@@ -108,7 +92,7 @@ def parse(
 
     if tokens and udpipe is not None:
         raise ParseGymError("--tokens and --udpipe are two kinds of input; give one")
-    parser, skipped = Parser.load(model, threads=threads, device=device), _Skipped(skip_invalid)
+    parser, skipped = Parser.load(model, threads=threads, device=device), Skipped(skip_invalid)
     if udpipe is not None:
         items = scan_raw_text(source, udpipe)
     else:
@@ -128,34 +112,12 @@ def summary(report: TrainingReport) -> str:
     return "\n".join(lines + [f"{what}: {count:,} trees." for what, count in counts.items() if count])
 
 
-def _names_a_treebank(source: str) -> bool:
-    from pathlib import Path
-
-    return source != "-" and (Path(source).is_dir() or not Path(source).exists())
-
-
-def _dev_files(source: str) -> list[str]:
-    return [str(path) for path in treebank.find_splits(source).dev] if _names_a_treebank(source) else []
-
-
-class _Skipped:
-    """Names and counts invalid sentences, or raises at the first."""
-
-    def __init__(self, allowed: bool) -> None:
-        self.allowed, self.count = allowed, 0
-
-    def __call__(self, invalid: InvalidSentence) -> None:
-        if not self.allowed:
-            raise invalid.error
-        self.count += 1
-        console.print(f"skipped {invalid.error}")
-
-    def watch(self, items: Iterable[Sentence | InvalidSentence]) -> Iterator[Sentence | InvalidSentence]:
-        for item in items:
-            if isinstance(item, InvalidSentence):
-                self(item)
-            yield item
-
-    def summarize(self) -> None:
-        if self.count:
-            console.print(f"Skipped {self.count:,} invalid sentence{'s' * (self.count > 1)}.")
+def _dev_files(train: str, dev: str | None) -> list[str]:
+    """A folder or a UD name stands for its dev files. TRAIN's are taken unless --dev is given."""
+    source = dev or train
+    if source == "-" or (Path(source).exists() and not Path(source).is_dir()):
+        return [dev] if dev else []
+    found = [str(path) for path in treebank.find_splits(source).dev]
+    if dev and not found:
+        raise FileError(dev, "has no dev file")
+    return found

@@ -37,9 +37,9 @@ def decode(scorer: scoring.Scorer, offsets: np.ndarray) -> Decoded:
 def _decode(scorer: scoring.Scorer, offsets: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, ...]:
     words, moves = offsets[-1], scorer.moves
     heads, attached_by = np.full(words, kernel.NONE), np.empty(words, np.int64)
-    features = np.empty(len(scorer.slots) + scorer.facts, np.int64)
+    features = np.empty(scoring.STATE_SLOTS + scorer.facts, np.int64)
     features_by_word = np.empty((words, len(features)), np.int64)
-    leads, all_children = np.full((words, LEADS), CERTAIN, np.float32), np.zeros((words, 4), np.int64)
+    leads, all_children = np.full((words, LEADS), CERTAIN, np.float32), scoring.new_children(words)
     actions, action_offsets = np.empty(words * MOST_STEPS_PER_WORD, np.int8), np.zeros_like(offsets)
     hidden, scores = np.empty((2, len(scorer.bias)), np.float32), np.empty(len(moves), np.float32)
     steps = 0

@@ -59,11 +59,11 @@ def _tile(typing_context: Any, inputs: Any, panel: Any, scales: Any, bias: Any, 
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        arrays = [
+        inputs, panel, scales, bias, outputs = [
             context.make_array(kind)(context, builder, value)
             for kind, value in zip(signature.args[:-1], arguments[:-1], strict=True)
         ]
-        _build_tile(builder, *arrays, arguments[-1])
+        _build_tile(builder, inputs, panel, scales, bias, outputs, arguments[-1])
 
     shorts, floats = types.int16[:, ::1], types.float32[::1]
     return types.void(shorts, shorts, floats, floats, types.float32[:, ::1], types.intp), generate

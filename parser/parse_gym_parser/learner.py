@@ -16,6 +16,9 @@ from parse_gym_parser.vocabulary import NO_LABEL
 
 WARM_UP = 0.03  # of the run
 GRADIENT_NORM = 1.0
+LABEL_WEIGHT, TAG_WEIGHT = 2.0, 0.5  # against the actions' loss
+HEAD_START = 2.0  # for each arc of margin
+MARGIN_RANGE = (1.0, 2.0)  # a mere preference is taught as firmly as an arc, and a disaster as two
 MOMENTS = ("exp_avg", "exp_avg_sq", "step")
 
 
@@ -45,16 +48,12 @@ class Learner:
         table = network.table(layers[-1])
         scorer = network.blueprint.scorer(network.weights(), table.detach().cpu().numpy())
         exploration = recipe.exploration if may_explore and self.oracle.dynamic else 0.0
-        policy = Policy(exploration, recipe.temperature, recipe.tolerance)
-        rollout = roll_out(self.oracle, scorer, batch.heads, batch.offsets, policy, rng)
+        rollout = roll_out(self.oracle, scorer, batch.heads, batch.offsets, Policy(exploration, recipe.tolerance), rng)
         if self._paper:
             loss = self._paper_loss(batch, table, rollout)
         else:
             loss = self._tuned_loss(batch, table, rollout, self._dropout(recipe.hidden_dropout, rng))
-            if recipe.tagger:
-                loss = loss + recipe.tagger * self._tag_loss(batch, layers[0])
-            if recipe.graph:
-                loss = loss + recipe.graph * self._graph_loss(batch, layers[-1])
+            loss = loss + TAG_WEIGHT * self._tag_loss(batch, layers[0])
         loss = loss / len(batch.heads)
         self._optimizer.zero_grad()
         loss.backward()
@@ -63,11 +62,12 @@ class Learner:
 
     def averaged_weights(self) -> dict[str, np.ndarray]:
         """Rounded as in a parser file, so that dev scores are those of the saved model."""
-        return {name: weight.half().float().cpu().numpy() for name, weight in self._averages.items()}
+        names = self.network.blueprint.weight_shapes
+        return {name: self._averages[name].half().float().cpu().numpy() for name in names}
 
     def state(self) -> dict[str, np.ndarray]:
         """All that a resumed run needs."""
-        tensors = {}
+        tensors: dict[str, Tensor] = {}
         for name, weight in self._parameters.items():
             tensors |= {f"weight/{name}": weight, f"average/{name}": self._averages[name]}
             tensors |= {f"{key}/{name}": value for key, value in self._optimizer.state.get(weight, {}).items()}
@@ -93,15 +93,14 @@ class Learner:
         return action_loss + self._label_loss(inputs, batch.labels[rollout.attached_words[right]])
 
     def _tuned_loss(self, batch: Batch, table: Tensor, rollout: Rollout, drop: Dropout) -> Tensor:
-        network, recipe = self.network, self.recipe
+        network = self.network
         scores = network.actions(drop(network.state_layer(table, rollout.features)))
         margins = network.tensor(rollout.margins)
-        if recipe.loss == "margin":
-            action_loss = losses.softmax_margin_loss(scores, margins, recipe.margin_scale, recipe.tolerance)
-        else:
-            action_loss = losses.other_loss(recipe.loss, scores, margins, recipe.margin_scale, recipe.tolerance)
+        is_worse = margins.isfinite() & (margins > 0)
+        head_starts = torch.where(is_worse, HEAD_START * margins.clamp(*MARGIN_RANGE), margins)
+        action_loss = losses.softmax_margin_loss(scores, head_starts)
         arcs = scoring.describe_arcs(batch.heads, batch.offsets, network.blueprint.rows_per_word)
-        return action_loss + self._label_loss(drop(network.arc_layer(table, arcs)), batch.labels)
+        return action_loss + LABEL_WEIGHT * self._label_loss(drop(network.arc_layer(table, arcs)), batch.labels)
 
     def _label_loss(self, inputs: Tensor, labels: np.ndarray) -> Tensor:
         scores = self.network.labels(inputs)
@@ -120,15 +119,6 @@ class Learner:
         return upos + functional.binary_cross_entropy_with_logits(
             scores[:, tags + 1 :], features[:, 1:], reduction="sum"
         )
-
-    def _graph_loss(self, batch, vectors):
-        network = self.network
-        lengths = np.diff(batch.offsets)
-        sentence = np.repeat(np.arange(len(lengths)), lengths)
-        dependents, heads = network.graph(vectors).chunk(2, dim=1)
-        scores = (dependents @ heads.T / 4).masked_fill(network.tensor(sentence[:, None] != sentence), -1e4)
-        target = np.where(batch.heads == 0, np.arange(len(sentence)), batch.offsets[sentence] + batch.heads - 1)
-        return functional.cross_entropy(scores, network.tensor(target), reduction="sum")
 
     @torch.no_grad()
     def _update(self, step: int, progress: float) -> None:

@@ -14,19 +14,7 @@ def multi_margin_loss(scores: Tensor, margins: Tensor) -> Tensor:
     return (torch.relu(scores - best + margins.masked_fill(~legal, 0)) * legal).sum()
 
 
-def softmax_margin_loss(scores: Tensor, margins: Tensor, scale: float, tolerance: float) -> Tensor:
-    """Gimpel and Smith (2010), where any action with a margin up to `tolerance` is right."""
-    right = margins <= tolerance
-    handicaps = torch.where(margins.isfinite(), scale * margins.masked_fill(right, 0), -torch.inf)
-    return ((scores + handicaps).logsumexp(dim=1) - scores.masked_fill(~right, -torch.inf).logsumexp(dim=1)).sum()
-
-
-def other_loss(kind, scores, margins, scale, tolerance):
-    legal = margins.isfinite()
-    logp = scores.masked_fill(~legal, -1e4).log_softmax(1)
-    if kind == "soft":
-        return -((-scale * margins).softmax(1) * logp).sum()
-    if kind == "latent":
-        return -(logp - scale * margins.clamp(max=1e3)).logsumexp(1).sum()
-    if kind == "hinge":
-        return multi_margin_loss(scores, margins * scale)
+def softmax_margin_loss(scores: Tensor, margins: Tensor) -> Tensor:
+    """Gimpel and Smith (2010): each action gets its margin as a head start, and any of the best actions is right."""
+    handicapped = torch.where(margins.isfinite(), scores + margins, -torch.inf)
+    return (handicapped.logsumexp(dim=1) - scores.masked_fill(margins > 0, -torch.inf).logsumexp(dim=1)).sum()

@@ -1,6 +1,7 @@
 """A trained parser as plain data, and its file."""
 
 from dataclasses import asdict, dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from parse_gym.errors import FileError
 from parse_gym.files import StrPath
 from parse_gym.model_files import ModelFormat
 from parse_gym.transitions.system import System
-from parse_gym_parser import scoring
+from parse_gym_parser import confidence, scoring
 from parse_gym_parser.recipes import Architecture
 from parse_gym_parser.vocabulary import Vocabulary
 
@@ -39,7 +40,36 @@ class Blueprint:
 
     @property
     def rows_per_word(self) -> int:
-        return len(self.architecture.slots) + (0 if self.architecture.paper else scoring.ARC_SLOTS)
+        return scoring.STATE_SLOTS + (0 if self.architecture.paper else scoring.ARC_SLOTS)
+
+    @property
+    def weight_shapes(self) -> dict[str, tuple[int, ...]]:
+        """What parsing needs, under torch's names."""
+        shape, widths, actions = self.architecture, self.input_widths, len(self.system.moves)
+        shapes: dict[str, tuple[int, ...]] = {
+            f"embeddings.{name}": (self.vocabulary.table_size(name), width)
+            for name, width in (widths | {"characters": CHARACTER_DIMENSION}).items()
+            if name in widths
+        }
+        for layer, way in product(range(shape.layers), DIRECTIONS):
+            for part, inputs in ("ih", 2 * shape.lstm if layer else sum(widths.values())), ("hh", shape.lstm):
+                shapes[f"lstms.{way}{layer}.weight_{part}_l0"] = 4 * shape.lstm, inputs
+                shapes[f"lstms.{way}{layer}.bias_{part}_l0"] = (4 * shape.lstm,)
+        layers: dict[str, tuple[int, ...]] = {
+            "actions": (actions, shape.hidden),
+            "labels": (len(self.vocabulary.labels), shape.hidden + (actions if shape.paper else 0)),
+        }
+        if shape.paper:
+            layers["deep"] = shape.hidden, shape.hidden
+            for bank, width in enumerate(FILTER_WIDTHS):
+                layers[f"filters.{bank}"] = FILTERS, CHARACTER_DIMENSION, width
+        for name, sizes in layers.items():
+            shapes |= {f"{name}.weight": sizes, f"{name}.bias": sizes[:1]}
+        return shapes | {
+            "slots.weight": (self.rows_per_word * shape.hidden, 2 * shape.lstm),
+            "learned_rows": (scoring.LEARNED_ROWS, shape.hidden),
+            "state_bias": (shape.hidden,),
+        }
 
     def scorer(self, weights: dict[str, np.ndarray], table: np.ndarray) -> scoring.Scorer:
         paper = self.architecture.paper
@@ -53,7 +83,6 @@ class Blueprint:
             weights["deep.bias"] if paper else np.empty(0, np.float32),
             weights["actions.weight"],
             weights["actions.bias"],
-            np.array(self.architecture.slots),
         )
 
 
@@ -89,4 +118,16 @@ class Model:
             vocabulary = Vocabulary(architecture.paper, description["keys"], description["labels"])
             blueprint = Blueprint(System.from_dict(description["system"]), architecture, vocabulary)
             weights = {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
-            return cls(blueprint, weights, np.array(description["calibration"], float), dict(description["training"]))
+            model = cls(blueprint, weights, np.array(description["calibration"], float), dict(description["training"]))
+            model._check()
+            return model
+
+    def _check(self) -> None:
+        """Compiled code checks no index, so a damaged file must not reach it."""
+        shapes = self.blueprint.weight_shapes | {"calibration": (confidence.SIGNALS,)}
+        arrays = self.weights | {"calibration": self.calibration}
+        for name, shape in shapes.items():
+            if arrays[name].shape != shape:
+                raise ValueError(f"{name} has the shape {arrays[name].shape}, not {shape}")
+            if not np.isfinite(arrays[name]).all():
+                raise ValueError(f"{name} has numbers that are not finite")

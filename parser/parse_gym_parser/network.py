@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from parse_gym.errors import ParseGymError
+from parse_gym.compute import checked_device
 from parse_gym_parser import scoring
 from parse_gym_parser.model import CHARACTER_DIMENSION, DIRECTIONS, FILTER_WIDTHS, FILTERS, Blueprint, Model
 from parse_gym_parser.vocabulary import NOTHING, Words, character_line
@@ -17,13 +17,6 @@ Dropout = Callable[[Tensor], Tensor]
 
 def no_dropout(values: Tensor) -> Tensor:
     return values
-
-
-def checked_device(name: str) -> torch.device:
-    try:
-        return torch.zeros(1, device=name).cpu().sum().to(name).device
-    except (AssertionError, ImportError, RuntimeError) as error:
-        raise ParseGymError(f"the device {name!r} cannot be used: {str(error).splitlines()[0]}") from error
 
 
 class Network(nn.Module):
@@ -54,8 +47,8 @@ class Network(nn.Module):
                 nn.Conv1d(CHARACTER_DIMENSION, FILTERS, width, padding=width // 2) for width in FILTER_WIDTHS
             )
         else:
+            # For training only.
             self.tagger = nn.Linear(2 * shape.lstm, vocabulary.table_size("upos") + vocabulary.table_size("feats"))
-            self.graph = nn.Linear(2 * shape.lstm, 128)
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.state_bias.device)
@@ -105,20 +98,23 @@ class Network(nn.Module):
         return functional.embedding_bag(self.tensor(rows[used]), self.embeddings[name], self.tensor(starts), mode="sum")
 
     def _convolve(self, rows: np.ndarray) -> Tensor:
-        line, owners = character_line(rows)
+        distinct, types = np.unique(rows, axis=0, return_inverse=True)
+        line, owners = character_line(distinct)
         characters = functional.embedding(self.tensor(line), self.embeddings["characters"], NOTHING).T[None]
         responses = torch.cat([bank(characters)[0] for bank in self.filters]).T
         inside = responses.index_select(0, self.tensor(np.flatnonzero(owners >= 0)))
         lengths = self.tensor(np.bincount(owners[owners >= 0]))
-        return torch.relu(torch.segment_reduce(inside, "max", lengths=lengths))
+        return torch.relu(torch.segment_reduce(inside, "max", lengths=lengths)).index_select(
+            0, self.tensor(types.ravel())
+        )
 
 
 def table_on_device(model: Model, device: str) -> Callable[[Words], np.ndarray]:
     """The encoder of a trained model on a torch device."""
     with torch.random.fork_rng(devices=[]):
         network = Network(model.blueprint)
-    network.load_state_dict({name: torch.from_numpy(weight) for name, weight in model.weights.items()})
-    network.to(checked_device(device))
+    network.load_state_dict({name: torch.from_numpy(weight) for name, weight in model.weights.items()}, strict=False)
+    network.to(checked_device(torch, device))
 
     @torch.no_grad()
     def table(words: Words) -> np.ndarray:

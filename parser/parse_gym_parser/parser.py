@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from parse_gym.compute import thread_count
 from parse_gym.errors import ParseGymError
 from parse_gym.files import StrPath
 from parse_gym.transitions.system import System
@@ -119,12 +120,6 @@ def parse_with_signals(model: Model, sentences: Sequence[Sentence]) -> tuple[lis
     """The parses, and what their confidences are computed from."""
     analyses = [analysis for _, analysis in Parser(model)._analyses(sentences) if analysis is not None]
     return [one for part in analyses for one in part.sentences], np.vstack([part.signals for part in analyses])
-
-
-def thread_count(threads: int) -> int:
-    if threads < 0:
-        raise ParseGymError(f"threads is {threads}, but must be at least 1, or 0 for all cores")
-    return threads or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
 def _best_and_lead(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

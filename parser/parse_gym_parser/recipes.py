@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 from parse_gym.errors import ParseGymError
 
@@ -24,7 +25,6 @@ class Architecture:
     lstm: int
     layers: int
     hidden: int
-    slots: tuple[int, ...] = (0, 1, 2, 3)
 
 
 @dataclass(frozen=True)
@@ -38,30 +38,29 @@ class Recipe:
         rare_forms: A form seen n times is hidden with probability `rare_forms / (rare_forms + n)`.
         untagged: The share of sentences that are shown without UPOS and FEATS.
         exploration: How often a mistake is followed, once `exploration_start` epochs are over.
-        temperature: Mistakes are sampled from the parser's scores at this temperature; 0 takes its best move.
-        tolerance: Moves with a margin up to this count as right.
+        tolerance: A move with a margin up to this is no mistake to follow. The tuned oracles' preferences are such.
+        channel_dropout: Twice this share of words lose their form and affixes, and half of it each of their tags.
     """
 
     architecture: Architecture
     batch_sentences: int | None = None
     batch_words: int = 300
-    epochs: int | None = 50
-    learning_rate: float = 4e-3
+    epochs: int | None = 40
+    learning_rate: float = 7e-3
     weight_decay: float = 0.05
     averaging: float = 0.1
-    dropout: float = 0.3
+    dropout: float = 0.35
     hidden_dropout: float = 0.2
+    channel_dropout: float = 0.1
     rare_forms: float = 1.0
     untagged: float = 0.15
     exploration: float = 0.9
     exploration_start: float = 2.0
-    temperature: float = 0.0
-    margin_scale: float = 2.0
-    tolerance: float = 0.05
-    tagger: float = 0.0
-    graph: float = 0.0
-    channel_dropout: float = 0.1
-    loss: str = "margin"
+    tolerance: float = 0.75
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> "Recipe":
+        return replace(cls(**values), architecture=Architecture(**values["architecture"]))
 
     def planned_steps(self, words: int, steps_per_epoch: int) -> int:
         """Larger treebanks get more steps, but fewer epochs."""
@@ -87,11 +86,16 @@ PAPER = Recipe(
     channel_dropout=0.0,
     rare_forms=0.25,
     untagged=0.0,
-    margin_scale=1.0,
     tolerance=0.0,
 )
 BASE = Recipe(Architecture(paper=False, form=64, upos=32, feats=64, lstm=128, layers=2, hidden=128))
-SMALL = replace(BASE, architecture=replace(BASE.architecture, lstm=64, hidden=64), dropout=0.2, hidden_dropout=0.1)
+SMALL = replace(
+    BASE,
+    architecture=replace(BASE.architecture, lstm=64, hidden=64),
+    dropout=0.2,
+    hidden_dropout=0.1,
+    learning_rate=1e-2,
+)
 RECIPES = {("paper", "base"): PAPER, ("tuned", "base"): BASE, ("tuned", "small"): SMALL}
 
 

@@ -22,7 +22,6 @@ class Policy(NamedTuple):
     """A move of the parser's with a margin above `tolerance` is followed with probability `exploration`."""
 
     exploration: float
-    temperature: float
     tolerance: float
 
 
@@ -49,7 +48,7 @@ def roll_out(
     rows = kernel.new_rows(len(lengths), int(lengths.max()))
     kernel.start_all(rows, heads, offsets)
     first_words, swaps_left = offsets[:-1].copy(), EXPLORED_SWAPS_PER_WORD * lengths
-    children, stream = np.zeros((len(heads), 4), np.int64), random_streams(rng, 1)[0]
+    children, stream = scoring.new_children(len(heads)), random_streams(rng, 1)[0]
     records, all_margins, seconds = [], [], 0.0
     plain_scorer, plain_policy = tuple(scorer), tuple(map(float, policy))  # Numba types these far faster
     while len(rows):
@@ -80,15 +79,12 @@ def _choose(
     swaps_left: int,
     stream: np.ndarray,
 ) -> int:
-    own, right, own_score = kernel.NONE, kernel.NONE, -np.inf
+    own, right = kernel.NONE, kernel.NONE
     for action in range(len(moves)):
-        if margins[action] <= policy.tolerance and (right == kernel.NONE or scores[action] > scores[right]):
+        if margins[action] == 0 and (right == kernel.NONE or scores[action] > scores[right]):
             right = action
-        if scoring.is_allowed(moves, row, action, swaps_left):
-            gumbel = -np.log(-np.log(max(uniform(stream), 1e-12)))
-            score = scores[action] + policy.temperature * gumbel
-            if own == kernel.NONE or score > own_score:
-                own, own_score = action, score
+        if scoring.is_allowed(moves, row, action, swaps_left) and (own == kernel.NONE or scores[action] > scores[own]):
+            own = action
     return own if margins[own] > policy.tolerance and uniform(stream) < policy.exploration else right
 
 
@@ -106,7 +102,7 @@ def _step(
     """Advance every state, and move the unfinished ones to the front. Returns the record and their number."""
     scorer, policy = scoring.Scorer(*plain_scorer), Policy(*plain_policy)
     moves, unfinished = scorer.moves, 0
-    record = np.empty((len(rows), FEATURES + len(scorer.slots) + scorer.facts), np.int64)
+    record = np.empty((len(rows), FEATURES + scoring.STATE_SLOTS + scorer.facts), np.int64)
     hidden, scores = np.empty((2, len(scorer.bias)), np.float32), np.empty(len(moves), np.float32)
     for index in range(len(rows)):
         row, first, features = rows[index], first_words[index], record[index, FEATURES:]

@@ -11,6 +11,7 @@ from parse_gym.errors import FileError
 from parse_gym.files import StrPath
 from parse_gym.model_files import ModelFormat
 from parse_gym_parser.model import PARSER_FILE, Model
+from parse_gym_parser.recipes import Recipe
 from parse_gym_parser.report import TrainingReport
 
 CHECKPOINT_FORMAT = ModelFormat("parser checkpoint", version=1)
@@ -43,14 +44,20 @@ class RunFolder:
         self._require_same(model.training.get("settings", {}))
         return model, TrainingReport(**model.training["report"])
 
+    def stopped_recipe(self) -> Recipe:
+        """A run ends with the values that it began with, even if a later release has tuned the recipe."""
+        with CHECKPOINT_FORMAT.read(self._checkpoint) as (_, description):
+            self._require_same(description["settings"])
+            return Recipe.from_dict(description["recipe"])
+
     def restore(self, into: Callable[[dict[str, np.ndarray]], None]) -> TrainingReport:
         with CHECKPOINT_FORMAT.read(self._checkpoint) as (tensors, description):
-            self._require_same(description["settings"])
             into(tensors)
             return TrainingReport(**description["report"])
 
-    def save_checkpoint(self, state: dict[str, np.ndarray], report: TrainingReport) -> None:
-        CHECKPOINT_FORMAT.write(self._checkpoint, state, {"settings": self.settings, "report": asdict(report)})
+    def save_checkpoint(self, state: dict[str, np.ndarray], recipe: Recipe, report: TrainingReport) -> None:
+        description = {"settings": self.settings, "recipe": asdict(recipe), "report": asdict(report)}
+        CHECKPOINT_FORMAT.write(self._checkpoint, state, description)
 
     def save_parser(self, model: Model, report: TrainingReport) -> None:
         model.training.update(settings=self.settings, report=asdict(report))

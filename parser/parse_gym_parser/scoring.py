@@ -18,9 +18,9 @@ STATE_FACTS = 7
 FACT_VALUES = 32
 ARC_FACT = STATE_FACTS
 STAND_INS = (STATE_FACTS + 1) * FACT_VALUES
-LEARNED_ROWS = STAND_INS + 2 * 12
+LEARNED_ROWS = STAND_INS + 2 * (STATE_SLOTS + ARC_SLOTS)
 NO_WORD = -1
-LEFT, RIGHT, LEFTMOST, RIGHTMOST = range(4)
+LEFT, RIGHT = range(2)
 MOST_CHILDREN = 3  # that a valency tells apart, on each side
 
 
@@ -36,7 +36,6 @@ class Scorer(NamedTuple):
     deep_bias: np.ndarray
     output: np.ndarray
     output_bias: np.ndarray
-    slots: np.ndarray
 
 
 @hot
@@ -68,9 +67,10 @@ def _stack_word(row: np.ndarray, depth: int) -> int:
     return kernel.word_at(row, depth) if depth < row[kernel.STACK_SIZE] else NO_WORD
 
 
-@hot
-def _child(children: np.ndarray, word: int, side: int) -> int:
-    return children[word - 1, side] if word > 0 and children[word - 1, side] else NO_WORD
+@compiled
+def new_children(words: int) -> np.ndarray:
+    """Room to count each word's dependents on its left and on its right."""
+    return np.zeros((words, 2), np.int64)
 
 
 @lean
@@ -78,20 +78,8 @@ def describe(scorer: Scorer, row: np.ndarray, first_word: int, children: np.ndar
     """Write the table rows of a state. `children` counts the dependents of the sentence's words so far."""
     s0, s1, s2 = _stack_word(row, 0), _stack_word(row, 1), _stack_word(row, 2)
     b0 = kernel.word_at(row, -1) if kernel.buffer_size(row) else NO_WORD
-    b1 = kernel.word_at(row, -2) if kernel.buffer_size(row) > 1 else NO_WORD
-    words = (
-        s0,
-        s1,
-        s2,
-        b0,
-        b1,
-        _child(children, s0, LEFTMOST),
-        _child(children, s0, RIGHTMOST),
-        _child(children, s1, LEFTMOST),
-        _child(children, s1, RIGHTMOST),
-    )
-    for slot in range(len(scorer.slots)):
-        features[slot] = _slot_row(scorer.rows_per_word, first_word, slot, words[scorer.slots[slot]])
+    for slot, word in enumerate((s0, s1, s2, b0)):
+        features[slot] = _slot_row(scorer.rows_per_word, first_word, slot, word)
     facts = (
         _distance(s1, s0),
         _distance(s0, b0),
@@ -102,7 +90,7 @@ def describe(scorer: Scorer, row: np.ndarray, first_word: int, children: np.ndar
         min(row[kernel.HISTORY] + 1, FACT_VALUES - 1),
     )
     for fact in range(scorer.facts):
-        features[len(scorer.slots) + fact] = fact * FACT_VALUES + facts[fact]
+        features[STATE_SLOTS + fact] = fact * FACT_VALUES + facts[fact]
 
 
 @compiled
@@ -113,8 +101,8 @@ def describe_arcs(heads: np.ndarray, offsets: np.ndarray, rows_per_word: int) ->
         first = offsets[sentence]
         for index in range(first, offsets[sentence + 1]):
             word, head = index - first + 1, heads[index]
-            features[index, 0] = _slot_row(rows_per_word, first, rows_per_word - 2, word)
-            features[index, 1] = _slot_row(rows_per_word, first, rows_per_word - 1, head)
+            features[index, 0] = _slot_row(rows_per_word, first, STATE_SLOTS, word)
+            features[index, 1] = _slot_row(rows_per_word, first, STATE_SLOTS + 1, head)
             features[index, 2] = ARC_FACT * FACT_VALUES + _distance(word, head)
     return features
 
@@ -164,6 +152,5 @@ def take(moves: np.ndarray, row: np.ndarray, action: int, children: np.ndarray) 
         head = kernel.word_at(row, moves[action, kernel.HEAD_DEPTH])
         if head:
             children[head - 1, LEFT if dependent < head else RIGHT] += 1
-            children[head - 1, LEFTMOST if dependent < head else RIGHTMOST] = dependent
     kernel.apply(moves, row, action)
     return dependent

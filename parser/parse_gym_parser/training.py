@@ -2,15 +2,16 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
-from dataclasses import asdict, replace
+from collections.abc import Sequence
+from contextlib import closing, nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
 
+from parse_gym.cli.console import ReportProgress
+from parse_gym.compute import check_training_options, checked_device, thread_count, torch_threads
 from parse_gym.errors import ParseGymError, import_extra
 from parse_gym.files import StrPath
 from parse_gym.oracles.base import Oracle
@@ -20,8 +21,7 @@ from parse_gym_parser import confidence
 from parse_gym_parser.examples import Examples, fingerprint, heads_of, hold_out, lift_until_derivable
 from parse_gym_parser.learner import Learner
 from parse_gym_parser.model import Blueprint, Model
-from parse_gym_parser.network import checked_device
-from parse_gym_parser.parser import Parser, parse_with_signals, thread_count
+from parse_gym_parser.parser import Parser, parse_with_signals
 from parse_gym_parser.recipes import find_recipe
 from parse_gym_parser.report import TrainingReport
 from parse_gym_parser.run_folder import RunFolder
@@ -30,8 +30,6 @@ from parse_gym_parser.vocabulary import Vocabulary
 EVALUATIONS = 16  # of a run with a planned end, at least
 MOST_STEPS_BETWEEN_EVALUATIONS = 500
 PAPER_PATIENCE = 10  # evaluations without a better dev LAS
-
-ReportProgress = Callable[[float, str], None]
 
 
 def train_parser(
@@ -68,11 +66,10 @@ def train_parser(
         progress: Called after each step with the share done and a status line.
     """
     clock = _Clock()
-    plan, torch_device, threads = find_recipe(recipe, size), checked_device(device), thread_count(threads)
+    plan, torch_device, threads = find_recipe(recipe, size), checked_device(torch, device), thread_count(threads)
     if not isinstance(oracle, Oracle) and not hasattr(oracle, "margins"):
         raise ParseGymError(f"oracle must be an Oracle, not a {type(oracle).__name__}: see parse_gym.load_oracle")
-    if minutes is not None and not minutes >= 0:
-        raise ParseGymError(f"minutes is {minutes}, but must be at least 0")
+    check_training_options(seed, minutes)
     sentences: Sequence[Sentence] = Treebank.load(train)
     sentences, dev_sentences = hold_out(sentences) if dev is None else (sentences, Treebank.load(dev))
     all_trees = all_trees or not plan.architecture.paper
@@ -85,23 +82,24 @@ def train_parser(
         "all trees": all_trees,
         "training sentences": fingerprint(sentences),
         "dev sentences": fingerprint(dev_sentences),
-        "recipe's values": asdict(replace(plan, architecture=None)),
     }
     folder = RunFolder(out, settings, resume=resume, overwrite=overwrite)
     if folder.is_finished:
         model, report = folder.finished()
         return Parser(model, threads=threads), report
+    if folder.is_stopped:
+        plan = folder.stopped_recipe()
 
     report = TrainingReport(trees_held_out=len(dev_sentences) if dev is None else 0)
     sentences, trees = _teachable(sentences, oracle, all_trees, report)
     blueprint = Blueprint(oracle.system, plan.architecture, Vocabulary.collect(plan.architecture.paper, sentences))
     examples = Examples(sentences, trees, blueprint.vocabulary, plan, seed)
-    with _torch_threads(threads), _curves(tensorboard) as curves:
+    with torch_threads(torch, threads), _curves(tensorboard) as curves:
         learner = Learner(blueprint, plan, oracle, seed, torch_device)
         if folder.is_stopped:
             report = folder.restore(learner.restore)
         else:
-            folder.save_checkpoint(learner.state(), report)
+            folder.save_checkpoint(learner.state(), plan, report)
         _Run(learner, examples, dev_sentences, folder, report, clock, minutes, seed, curves).train(progress)
     return Parser(folder.finish(report), threads=threads), report
 
@@ -208,18 +206,7 @@ class _Run:
             for name, value in [("train/loss", loss), ("dev/uas", result.uas), ("dev/las", result.las)]:
                 self.curves.add_scalar(name, value, report.steps)
             self.curves.flush()
-        self.folder.save_checkpoint(self.learner.state(), report)
-
-
-@contextmanager
-def _torch_threads(threads: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
-        with threadpool_limits(1, user_api="blas"):  # NumPy's idle threads would spin against torch's
-            yield
-    finally:
-        torch.set_num_threads(before)
+        self.folder.save_checkpoint(self.learner.state(), self.learner.recipe, report)
 
 
 def _curves(folder: StrPath | None) -> Any:

@@ -70,7 +70,7 @@ TUNED_CHANNELS = {
 
 @dataclass(frozen=True)
 class Words:
-    """The words of some sentences, end to end. In the table `name`, word i has the rows `rows[name][types[name][i]]`."""
+    """Some sentences' words, end to end. In the table `name`, word i has the rows `rows[name][types[name][i]]`."""
 
     offsets: np.ndarray
     types: dict[str, np.ndarray]

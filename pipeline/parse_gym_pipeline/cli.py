@@ -17,7 +17,7 @@ from parse_gym.cli.treebanks import load_gold
 from parse_gym.errors import FileError, ParseGymError
 from parse_gym.transitions.system import System, load_system
 from parse_gym.treebank import Treebank, find_splits, toy_splits
-from parse_gym_parser.cli import Size, SizeOption, summary
+from parse_gym_parser.cli import summary
 
 ORACLES_SHARE_OF_MINUTES = 0.4
 
@@ -28,18 +28,16 @@ def run(
     ] = None,
     system: options.SystemOption = "swap",
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, a new folder under runs/.")] = None,
-    oracle: Annotated[str, typer.Option(help="learned, static, static-eager, exact or an oracle file.")] = "learned",
+    oracle: options.OracleOption = "learned",
     recipe: options.RecipeOption = options.Recipe.tuned,
-    size: SizeOption = Size.base,
+    size: options.SizeOption = options.Size.base,
     train_oracle: Annotated[
         bool, typer.Option("--train-oracle", help="Learn the oracle from this treebank, as the paper recipe does.")
     ] = False,
     tune_oracle: Annotated[
         bool, typer.Option("--tune-oracle", help="Let the oracle go on learning from the parser's mistakes.")
     ] = False,
-    all_trees: Annotated[
-        bool, typer.Option("--all-trees", help="Under the paper recipe, keep trees that the system cannot derive.")
-    ] = False,
+    all_trees: options.AllTreesOption = False,
     seed: options.SeedOption = 0,
     minutes: options.MinutesOption = None,
     resume: options.ResumeOption = False,
@@ -50,7 +48,7 @@ def run(
     tensorboard: options.TensorboardOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Get an oracle, teach a parser with it, and print the parser's test UAS and LAS."""
+    """Get an oracle, teach a parser, and score it. Prints the parser's test UAS and LAS."""
     chosen = load_system(system)
     if train_oracle and oracle != "learned":
         raise ParseGymError("--train-oracle learns an oracle, so it cannot go with --oracle")
@@ -82,11 +80,8 @@ def run(
         scores["test"] = result.test.uas, result.test.las
     if as_json:
         about = {"treebank": name, "synthetic": train.synthetic, "system": chosen.name, "out": str(out)}
-        print(
-            json.dumps(
-                about | dict(zip(("uas", "las"), scores.get("test", (None, None)), strict=True)) | asdict(result.report)
-            )
-        )
+        uas, las = scores.get("test", (None, None))
+        print(json.dumps(about | {"uas": uas, "las": las} | asdict(result.report)))
     else:
         data = "synthetic data" if train.synthetic else "the treebank's own tokens and tags"
         print("\n".join(f"{split} UAS {uas:.2f} LAS {las:.2f} ({data})" for split, (uas, las) in scores.items()))

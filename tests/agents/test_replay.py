@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 from gymnasium import spaces
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from parse_gym_agents.replay import Priorities, PrioritizedReplayBuffer, SumTree
 

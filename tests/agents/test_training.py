@@ -1,4 +1,6 @@
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -48,7 +50,7 @@ def test_the_paper_recipe_learns_from_non_projective_trees_and_stops_early():
 
 
 @pytest.mark.parametrize("recipe", [PAPER, TUNED], ids=["paper", "tuned"])
-def test_a_stopped_training_keeps_its_best_and_resumes_its_schedule(recipe, tmp_path):
+def test_a_stopped_training_keeps_an_oracle_and_resumes_its_schedule(recipe, tmp_path):
     out, shares = tmp_path / "oracle.safetensors", []
     recipe = small(recipe, learning_rate=lambda done: shares.append(done) or 1e-3)
 
@@ -73,6 +75,15 @@ def test_a_stopped_training_keeps_its_best_and_resumes_its_schedule(recipe, tmp_
         train_oracle("hybrid", TREES, recipe=recipe, out=out)
     train_oracle("hybrid", TREES, recipe=recipe, out=out, resume=True)
     assert out.read_bytes() == finished
+
+
+def test_a_checkpoint_of_format_1_resumes(tmp_path):
+    """Never regenerate it: users have files like it."""
+    folder, shares = shutil.copytree(Path(__file__).parent / "stored" / "checkpoint-v1", tmp_path / "run"), []
+    recipe = small(TUNED, learning_rate=lambda done: shares.append(done) or 1e-3)
+    recipe.agent_arguments["policy_kwargs"] = {"net_arch": [4]}
+    oracle = train_oracle("hybrid", [[2, 0, 2]], recipe=recipe, out=folder / "oracle.safetensors", resume=True)
+    assert (min(shares[1:]), oracle.training["updates"]) == (20 / 30, 30)
 
 
 def test_the_command_trains_within_a_budget_and_skips_what_it_is_told_to(cli, tmp_path):

@@ -6,15 +6,12 @@ import lzma
 import sys
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from parse_gym.errors import FileError
 from parse_gym.treebank import (
-    MAX_WORDS,
     InvalidSentence,
     Sentence,
-    read_lines,
     read_sentences,
     read_token_lines,
     scan_sentences,
@@ -22,7 +19,8 @@ from parse_gym.treebank import (
     text,
     write_sentences,
 )
-from parse_gym.treebank.limits import MAX_LINE_CHARACTERS
+from parse_gym.treebank.limits import MAX_LINE_CHARACTERS, MAX_WORDS
+from parse_gym.treebank.text import read_lines
 from tests.treebank.helpers import GOOD, INPUTS, conllu_of, flat_tree, official_scores, row
 
 EXPECTED = json.loads((INPUTS / "expected.json").read_text("utf-8"))

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 from parse_gym.errors import FileError, ParseGymError
-from parse_gym.treebank import MAX_WORDS, Sentence, read_sentences, write_sentences
+from parse_gym.treebank import Sentence, read_sentences, write_sentences
 from parse_gym.treebank.heads import tree_fault
+from parse_gym.treebank.limits import MAX_WORDS
 from tests.treebank.helpers import GOOD, INPUTS, conllu_of, flat_tree, row
 
 RICH = (

@@ -1,13 +1,6 @@
 """Exact oracles: the true cost of every action, in any transition system."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from parse_gym.lazy import lazy_exports
-
-if TYPE_CHECKING:
-    from parse_gym.oracles.exact.oracle import DEFAULT_BUDGET, BudgetExceededError, ExactOracle
-
-__all__ = ["DEFAULT_BUDGET", "BudgetExceededError", "ExactOracle"]
-
-if not TYPE_CHECKING:
-    __getattr__ = lazy_exports(__name__, dict.fromkeys(__all__, "oracle"))
+# The names are in __init__.pyi, and load on first use: an import costs neither numba nor torch.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -32,7 +32,7 @@ def experiment(
         Path | None, typer.Option(metavar="DIR", help="By default the grid's `results`, or else the work folder.")
     ] = None,
 ) -> None:
-    """Train a grid of parsers, skipping those that are done, and report means and paired intervals."""
+    """Train and compare a grid of parsers. Skips those that are done, and reports means and paired intervals."""
     if in_turn and (address is not None or (workers or 1) > 1):
         raise ParseGymError("--in-turn runs one cell at a time here, so it cannot go with --address or --workers")
     if dry_run and report:

@@ -189,7 +189,7 @@ def _minutes(table: Mapping[str, Any], key: str) -> float | None:
     if (value := table.get(key)) is None:
         return None
     if type(value) not in (int, float) or not 0 <= value < math.inf:
-        raise ParseGymError(f"{key} is {value!r}, but must be a number, at least 0")
+        raise ParseGymError(f"{key} is {value!r}, but must be a number without quotes, at least 0")
     return float(value)
 
 

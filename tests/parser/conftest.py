@@ -1,0 +1,42 @@
+from dataclasses import replace
+
+import pytest
+
+from parse_gym import load_oracle
+from parse_gym.treebank import toy_treebank
+from parse_gym_parser import recipes, train_parser
+
+
+def shrunk(recipe, **changes):
+    shape = replace(recipe.architecture, form=16, upos=16, feats=16, lstm=16, hidden=32)
+    return replace(recipe, architecture=shape, **changes)
+
+
+@pytest.fixture(scope="session")
+def train():
+    """`train_parser` with tiny networks and short schedules, on toy sentences unless told otherwise."""
+    toy = {"train": toy_treebank(80, 0), "dev": toy_treebank(30, 1)}
+
+    def run(out, *, oracle="static", system="swap", epochs=2, **options):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setitem(recipes.RECIPES, ("tuned", "base"), shrunk(recipes.SMALL, epochs=epochs))
+            patch.setitem(recipes.RECIPES, ("paper", "base"), shrunk(recipes.PAPER, learning_rate=0.01))
+            patch.setattr(recipes, "PAPER_MAX_STEPS", 8 * epochs)
+            teacher = load_oracle(oracle, system) if isinstance(oracle, str) else oracle
+            return train_parser(**(toy | options), oracle=teacher, out=out)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def folders(train, tmp_path_factory):
+    """A trained parser of each recipe."""
+    found = {recipe: tmp_path_factory.mktemp(recipe) for recipe in ("tuned", "paper")}
+    for recipe, folder in found.items():
+        train(folder, recipe=recipe, oracle="learned" if recipe == "tuned" else "static", epochs=20)
+    return found
+
+
+@pytest.fixture(scope="session")
+def held_out():
+    return toy_treebank(100, 2)

@@ -1,0 +1,115 @@
+import json
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+from ufal import udpipe
+
+from parse_gym import ParseGymError, load_oracle
+from parse_gym.cli.main import build_app
+from parse_gym.treebank import read_sentences, toy_treebank, write_sentences
+from parse_gym_parser import Parser, train_parser
+from parse_gym_parser.model import PARSER_FILE
+from tests.treebank.helpers import GOOD, INPUTS, conllu_of, official_scores, row
+
+EXPECTED = json.loads((INPUTS / "expected.json").read_text())
+BAD = "1 Otters stack\n\n"
+
+
+def invoke(*words):
+    """The command in this process, which spares its start-up."""
+    result = CliRunner().invoke(build_app(), ["parser", *map(str, words)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result
+
+
+def without_trees(text):
+    return [cells[:6] + cells[8:] for cells in (line.split("\t") for line in text.split("\n"))]
+
+
+def test_parsing_a_pipe_changes_only_head_and_deprel(cli, folders):
+    text = "".join((INPUTS / f"{name}.conllu").read_text("utf-8") for name in ("mwt", "empty_nodes", "form_spaces"))
+    output = cli("parser", "parse", folders["tuned"], input=text).stdout
+    assert without_trees(output) == without_trees(text)
+    assert official_scores(text, output)["Words"].f1 == 1
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_files_as_people_bring_them(folders, tmp_path, name):
+    case, source, output = EXPECTED[name], INPUTS / f"{name}.conllu", tmp_path / "out.conllu"
+    if case["ok"] or case.get("gold_only"):
+        invoke("parse", folders["tuned"], source, "-o", output)
+        forms = [one.forms for one in read_sentences(output, gold=True)]
+        assert forms == (case["forms"] if case["ok"] else [one.forms for one in read_sentences(source)])
+    else:
+        with pytest.raises(ParseGymError, match=f"line {case['line']}:"):
+            invoke("parse", folders["tuned"], source, "-o", output)
+        assert not list(tmp_path.iterdir())
+    if not case["ok"]:
+        with pytest.raises(ParseGymError, match=f"line {case['line']}:"):
+            invoke("train", source, "--out", tmp_path / "model")
+
+
+def test_invalid_sentences_are_named_counted_and_passed_through(folders, tmp_path):
+    (source := tmp_path / "in.conllu").write_text(BAD + GOOD + BAD)
+    result = invoke("parse", folders["tuned"], source, "--skip-invalid")
+    assert without_trees(result.stdout) == without_trees(BAD + GOOD + BAD)
+    assert "line 7:" in result.stderr
+    assert "Skipped 2 invalid sentences" in result.stderr
+
+
+def test_a_sentence_a_line_with_confidences_in_place(folders, tmp_path):
+    (path := tmp_path / "in.txt").write_text("Kettles hum\n\nOtters stack pebbles\n")
+    invoke("parse", folders["tuned"], path, "--tokens", "--confidence", "-o", path)
+    expected = Parser.load(folders["tuned"]).parse([["Kettles", "hum"], ["Otters", "stack", "pebbles"]])
+    assert path.read_text() == "".join(one.to_conllu(confidences=True) for one in expected)
+    assert path.read_text().count("ArcConfidence=") == 5
+
+
+def test_raw_text_goes_through_a_udpipe_model(folders, tmp_path):
+    sentences, reader, found = toy_treebank(60), udpipe.InputFormat.newConlluInputFormat(), udpipe.Sentences()
+    reader.setText(conllu_of(sentences))
+    while reader.nextSentence(one := udpipe.Sentence()):
+        found.append(one)
+    tokenizer, tagger = "epochs=1;dimension=16;batch_size=5;segment_size=20", "iterations=1"
+    model = udpipe.Trainer.train("morphodita_parsito", found, udpipe.Sentences(), tokenizer, tagger, "none")
+    (tmp_path / "toy.udpipe").write_bytes(model)
+    text = "\n\n".join(" ".join(one.forms) for one in sentences[:5])
+    (tmp_path / "in.txt").write_text(text)
+    command = ["parse", folders["tuned"], tmp_path / "in.txt", "-o", tmp_path / "out.conllu", "--udpipe"]
+    invoke(*command, tmp_path / "toy.udpipe")
+    parsed = list(read_sentences(tmp_path / "out.conllu", gold=True))
+    assert "".join(form for one in parsed for form in one.forms) == "".join(text.split())
+    assert all(tag != "_" for one in parsed for tag in one.upos)
+    with pytest.raises(ParseGymError, match="no UDPipe 1 model"):
+        invoke(*command, tmp_path / "in.txt")
+
+
+def test_training_from_a_folder_takes_its_dev_file_and_skips_as_told(tmp_path):
+    (tmp_path / "train.conllu").write_text(GOOD * 3 + row(1, "Loop", 1, "dep") + "\n")
+    (tmp_path / "dev.conllu").write_text(GOOD)
+    options = ["--size", "small", "--minutes", 0, "--skip-invalid", "--json"]
+    result = invoke("train", tmp_path, "--out", tmp_path / "model", *options)
+    report = json.loads(result.stdout)
+    assert (report["trees"], report["trees_held_out"]) == (3, 0)
+    assert "line 13:" in result.stderr
+
+
+def test_a_run_killed_at_a_random_moment_resumes(tmp_path):
+    write_sentences(toy_treebank(25), source := tmp_path / "train.conllu")
+    out = tmp_path / "killed"
+    words = ["train", source, "--size", "small", "--oracle", "static", "--out", out]
+    with subprocess.Popen([Path(sys.executable).with_name("parse-gym"), "parser", *words]) as process:
+        while not (out / PARSER_FILE).exists() and process.poll() is None:
+            time.sleep(0.01)
+        time.sleep(random.Random(0).uniform(0, 0.3))  # what the run is doing by then differs every time
+        process.kill()
+    assert Parser.load(out).parse([["a"]])[0].heads == [0]
+    invoke(*words, "--resume")
+    whole, _ = train_parser(source, oracle=load_oracle("static"), size="small", out=tmp_path / "whole")
+    assert Parser.load(out).parse(toy_treebank(20, 3)) == whole.parse(toy_treebank(20, 3))
+    assert [path.name for path in out.iterdir()] == [PARSER_FILE]

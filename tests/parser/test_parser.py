@@ -1,0 +1,168 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from itertools import count, islice
+from pathlib import Path
+
+import conllu
+import numpy as np
+import pytest
+from hypothesis import given, settings, strategies as st
+
+from parse_gym import ParseGymError, Sentence, State
+from parse_gym.model_files import ModelFormat
+from parse_gym.treebank import score
+from parse_gym.treebank.limits import MAX_WORDS
+from parse_gym_parser import Parser, confidence
+from parse_gym_parser.decoding import MOST_STEPS_PER_WORD
+from parse_gym_parser.inference import Inference
+from parse_gym_parser.model import PARSER_FILE, PARSER_FORMAT, Model
+from parse_gym_parser.network import table_on_device
+
+STORED = Path(__file__).parent / "stored"
+RECIPES = ["tuned", "paper"]
+
+
+@pytest.fixture(scope="module")
+def parser(folders):
+    return Parser.load(folders["tuned"])
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_it_has_learnt_the_toy_grammar(folders, held_out, recipe):
+    assert score(held_out, Parser.load(folders[recipe]).parse(held_out)).las > 80
+
+
+def test_the_same_model_parses_untagged_words(parser, held_out):
+    assert score(held_out, parser.parse([one.forms for one in held_out])).las > 60
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_the_compiled_encoder_agrees_with_torch(folders, held_out, recipe):
+    model = Model.load(folders[recipe])
+    words = model.blueprint.vocabulary.encode([*held_out, Sentence.from_words(["ж", "long" * 30])])
+    np.testing.assert_allclose(Inference(model).table(words), table_on_device(model, "cpu")(words), atol=0.03)
+    on_torch = Parser.load(folders[recipe], device="cpu:0").parse(held_out)
+    assert score(Parser(model).parse(held_out), on_torch).las > 99
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_a_parse_depends_on_neither_its_batch_nor_the_threads(folders, held_out, recipe):
+    alone = [Parser.load(folders[recipe]).parse([one])[0] for one in held_out[:5]]
+    many = Parser.load(folders[recipe], threads=3).parse(list(held_out) * 25)
+    assert many == many[:100] * 25
+    assert many[:5] == alone
+
+
+def test_transitions_rebuild_the_parse(parser, held_out):
+    for parsed, actions in zip(parser.parse(held_out), parser.transitions(held_out), strict=True):
+        state = State.initial(parser.system, parsed.heads)
+        for action in actions:
+            state = state.apply(action)
+        assert state.heads == parsed.heads
+
+
+@settings(max_examples=30)
+@given(st.lists(st.lists(st.text(st.characters(categories=["L", "N", "P", "S", "M"]), min_size=1), min_size=1)))
+def test_any_words_get_a_tree_with_one_root(folders, sentences):
+    for folder in folders.values():
+        for parsed, words in zip(Parser.load(folder).parse(sentences), sentences, strict=True):
+            parsed.require_tree()
+            assert parsed.forms == words
+            assert [label == "root" for label in parsed.deprels] == [head == 0 for head in parsed.heads]
+            assert all(0 <= sureness <= 1 for sureness in parsed.confidences)
+
+
+def test_a_parser_that_loves_to_swap_still_ends_in_linear_time(folders):
+    model = Model.load(folders["tuned"])
+    model.weights["actions.bias"][:] = [1e3, 0, 0, 2e3]
+    (actions,) = Parser(model).transitions([["word"] * MAX_WORDS])
+    assert len(actions) == MOST_STEPS_PER_WORD * MAX_WORDS
+
+
+def test_a_stream_reads_only_a_little_ahead(parser):
+    numbers = count()
+    endless = (["word", str(number)] for number in numbers)
+    assert [one.forms[1] for one in islice(parser.stream(endless), 3)] == ["0", "1", "2"]
+    assert next(numbers) < 5_000
+
+
+def test_token_lists_parse_as_our_sentences_do(parser, held_out):
+    tokens = conllu.parse("".join(one.to_conllu() for one in held_out))
+    assert parser.parse(tokens) == parser.parse(held_out)
+
+
+@pytest.mark.parametrize(
+    ("sentences", "message"),
+    [
+        ("Dogs bark", "not a single str"),
+        (["Dogs", "bark"], "sentence 1 is a str"),
+        ([["Dogs"], []], "sentence 2: a sentence needs at least one word"),
+        ([["Dogs", 3]], "must be strings"),
+        ([["a"] * (MAX_WORDS + 1)], "5,000"),
+    ],
+)
+def test_wrong_input_is_explained(parser, sentences, message):
+    with pytest.raises(ParseGymError, match=message):
+        parser.parse(sentences)
+
+
+def test_confidences_tell_right_arcs_from_wrong_ones(train, held_out, tmp_path):
+    parsed = train(tmp_path, epochs=5)[0].parse(held_out)
+    right, sureness = confidence.right_arcs(held_out, parsed), np.concatenate([one.confidences for one in parsed])
+    assert sureness.mean() == pytest.approx(right.mean(), abs=0.06)
+    assert sureness[right].mean() > sureness[~right].mean() + 0.15
+
+
+def test_calibration_recovers_known_probabilities():
+    rng = np.random.default_rng(0)
+    signals, truth = rng.normal(size=(20_000, confidence.SIGNALS)), rng.normal(0, 0.5, confidence.SIGNALS)
+    right = rng.random(len(signals)) < 1 / (1 + np.exp(-signals @ truth))
+    np.testing.assert_allclose(confidence.calibrate(signals, right), truth, atol=0.08)
+
+
+def test_a_saved_copy_parses_alike(parser, held_out, tmp_path):
+    parser.save(tmp_path / "copy")
+    assert Parser.load(tmp_path / "copy").parse(held_out) == parser.parse(held_out)
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_a_file_of_format_1_parses_as_recorded_and_without_torch(recipe):
+    """The model was trained on the synthetic toy treebank. Never regenerate it: users have files like it."""
+    recorded = json.loads((STORED / f"{recipe}-v1" / "parses.json").read_text())
+    program = (
+        "import json, sys; from parse_gym_parser import Parser;"
+        "parsed = Parser.load(sys.argv[1]).parse(json.load(sys.stdin)); assert 'torch' not in sys.modules;"
+        "print(json.dumps([[one.heads, one.deprels, one.confidences] for one in parsed]))"
+    )
+    words = json.dumps([one["forms"] for one in recorded])
+    output = subprocess.check_output([sys.executable, "-c", program, STORED / f"{recipe}-v1"], input=words, text=True)
+    for expected, (heads, deprels, confidences) in zip(recorded, json.loads(output), strict=True):
+        assert (heads, deprels) == (expected["heads"], expected["deprels"])
+        assert confidences == pytest.approx(expected["confidences"], abs=0.01)
+
+
+def test_files_that_are_no_whole_parser_are_refused(folders, tmp_path):
+    whole, path = (folders["tuned"] / PARSER_FILE).read_bytes(), tmp_path / PARSER_FILE
+    with PARSER_FORMAT.read(folders["tuned"] / PARSER_FILE) as (tensors, description):
+        del description["kind"], description["format_version"]
+    form_table = tensors["embeddings.form"]
+    faults = {
+        "no such parser file": lambda: None,
+        "cut short": lambda: path.write_bytes(whole[:-100]),
+        "is no parse-gym parser": lambda: path.write_text("1\tDogs\n"),
+        "its kind is 'oracle'": lambda: ModelFormat("oracle", 1).write(path, tensors, description),
+        "upgrade parse-gym": lambda: replace(PARSER_FORMAT, version=99).write(path, tensors, description),
+        "embeddings.form": lambda: PARSER_FORMAT.write(
+            path, tensors | {"embeddings.form": form_table[1:]}, description
+        ),
+        "not finite": lambda: PARSER_FORMAT.write(
+            path, tensors | {"embeddings.form": form_table * np.nan}, description
+        ),
+        "calibration": lambda: PARSER_FORMAT.write(path, tensors, description | {"calibration": [1.0]}),
+    }
+    for message, damage in faults.items():
+        damage()
+        with pytest.raises(ParseGymError, match=message):
+            Parser.load(tmp_path)

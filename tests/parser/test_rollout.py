@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+from parse_gym import Oracle, ParseGymError, State, load_oracle
+from parse_gym.treebank import toy_treebank
+from parse_gym_parser import scoring
+from parse_gym_parser.model import Model
+from parse_gym_parser.rollout import Policy, roll_out
+
+TREES = [sentence.heads for sentence in toy_treebank(12, 5)]
+
+
+def random_rollout(folder, oracle, trees, exploration):
+    model, rng = Model.load(folder), np.random.default_rng(0)
+    heads, offsets = np.concatenate(trees), np.cumsum([0, *map(len, trees)])
+    rows = scoring.LEARNED_ROWS + len(heads) * model.blueprint.rows_per_word
+    scorer = model.blueprint.scorer(model.weights, rng.normal(size=(rows, 32)).astype(np.float32))
+    return roll_out(oracle, scorer, heads, offsets, Policy(exploration, tolerance=0.0), rng)
+
+
+def test_without_exploration_every_word_gets_its_gold_head(folders):
+    rollout = random_rollout(folders["tuned"], load_oracle("static"), TREES, 0.0)
+    assert sorted(rollout.attached_words[rollout.attached_words >= 0]) == list(range(sum(map(len, TREES))))
+
+
+def test_exploration_follows_mistakes_and_records_the_oracles_margins_for_them(folders):
+    oracle, tree = load_oracle("learned"), max(TREES, key=len)
+    rollout, state = random_rollout(folders["tuned"], oracle, [tree], 1.0), State.initial("swap", tree)
+    for action, margins in zip(rollout.actions, rollout.margins, strict=True):
+        np.testing.assert_allclose(margins, oracle.margins(state))
+        state = state.apply(action)
+    assert state.done
+    assert (rollout.attached_words >= 0).sum() == len(tree) - state.arcs_lost < len(tree)
+
+
+def test_a_state_is_described_by_three_stack_words_and_one_buffer_word(folders):
+    tree = max(TREES, key=len)
+    rollout, state = random_rollout(folders["paper"], load_oracle("static"), [tree], 0.0), State.initial("swap", tree)
+    for action, features in zip(rollout.actions, rollout.features, strict=True):
+        words = [*[*state.stack[::-1], None, None][:3], [*state.buffer, None][0]]
+        found = [(row - scoring.LEARNED_ROWS) // 4 + 1 if row >= scoring.LEARNED_ROWS else None for row in features]
+        assert found == [word or None for word in words]
+        state = state.apply(action)
+
+
+@pytest.mark.parametrize(("margins", "message"), [([np.nan] * 4, "not a finite number"), ([0.0] * 3, "of shape")])
+def test_a_faulty_oracle_is_named(folders, margins, message):
+    class Faulty(Oracle):
+        system = load_oracle("static").system
+
+        def batch_costs(self, states):
+            return np.tile(margins, (len(states), 1))
+
+    with pytest.raises(ParseGymError, match=f"the oracle custom .*{message}"):
+        random_rollout(folders["tuned"], Faulty(), TREES, 0.0)

@@ -1,0 +1,70 @@
+import json
+
+import numpy as np
+import pytest
+
+from parse_gym import ParseGymError, StateBatch, generate_trees, load_oracle
+from parse_gym.treebank import read_sentences, score, toy_treebank, write_sentences
+from parse_gym_pipeline import tuning
+from tests.states import noisy_states, suboptimal_share
+
+
+@pytest.fixture
+def treebank(tmp_path):
+    folder = tmp_path / "tiny"
+    for seed, (split, size) in enumerate({"train": 60, "dev": 15, "test": 15}.items()):
+        write_sentences(toy_treebank(size, seed), folder / f"{split}.conllu")
+    return folder
+
+
+def test_run_goes_from_a_toml_file_to_a_scored_parser(cli, treebank, tmp_path):
+    (tmp_path / "my.toml").write_text(
+        'moves = [{name = "go", kind = "shift"}, {name = "r", kind = "attach", head = "s1", dependent = "s0"},'
+        '{name = "l", kind = "attach", head = "s0", dependent = "s1"},'
+        '{name = "far", kind = "attach", head = "b0", dependent = "s1"}]'
+    )
+    command = ["run", treebank, "--system", "my.toml", "--size", "small", "--minutes", "0.2", "--json"]
+    first = cli(*command, cwd=tmp_path)
+    result, out = json.loads(first.stdout), tmp_path / "runs" / "tiny-my"
+    assert "of 60 synthetic training trees" in first.stderr
+    assert (
+        result["las"] == score(read_sentences(treebank / "test.conllu"), read_sentences(out / "test.parsed.conllu")).las
+    )
+    assert load_oracle(out / "oracle.safetensors").system.action_names == ("go", "r", "l", "far")
+    assert "--overwrite" in cli(*command, "--out", out, cwd=tmp_path, ok=False).stderr
+    assert json.loads(cli(*command, "--resume", cwd=tmp_path).stdout) == result
+
+
+def test_the_paper_recipe_learns_its_oracle_from_the_treebank(cli, treebank, tmp_path):
+    result = cli(
+        "run", treebank, "--recipe", "paper", "--system", "hybrid", "--minutes", "0.1", "--out", tmp_path / "o"
+    )
+    oracle = load_oracle(tmp_path / "o" / "oracle.safetensors", "hybrid")
+    assert (oracle.recipe, oracle.features.name, oracle.training["generated_trees"]) == ("paper", "paper", False)
+    assert "test UAS" in result.stdout
+    assert "synthetic" in result.stdout
+
+
+def test_run_refuses_a_file_for_a_treebank(cli, treebank):
+    assert "give a folder" in cli("run", treebank / "train.conllu", ok=False).stderr
+
+
+def test_a_tuning_oracle_learns_from_states_after_mistakes_and_stays_good(monkeypatch):
+    monkeypatch.setattr(tuning, "STATES_PER_ROUND", 500)
+    monkeypatch.setattr(tuning, "CALLS_PER_SAMPLE", 1)
+    shipped, trees = load_oracle("learned", "hybrid"), generate_trees(40, seed=2, max_length=10)
+    oracle = tuning.TuningOracle(shipped, trees)
+
+    def play(choose):
+        states = StateBatch.initial("hybrid", trees)
+        while len(states := states[~states.done]):
+            states = states.apply(choose(oracle.margins(states)))
+
+    play(lambda margins: margins.argmin(axis=1))
+    assert (len(oracle.forks), oracle.current) == (0, shipped)
+    play(lambda margins: np.where(np.isinf(margins), -1, margins).argmax(axis=1))
+    assert oracle.current.training["tuning_updates"] > 0
+    assert 0 < np.abs(oracle.current.layers[0][0] - shipped.layers[0][0]).max() < 0.05
+    assert suboptimal_share(oracle, noisy_states("hybrid", trees)) < 0.01
+    with pytest.raises(ParseGymError, match="only an oracle learned"):
+        tuning.TuningOracle(load_oracle("static"), trees)
