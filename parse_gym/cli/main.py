@@ -1,5 +1,6 @@
 """The `parse-gym` command. Subcommands import numba and torch only once they run."""
 
+import io
 import os
 import signal
 import sys
@@ -36,6 +37,8 @@ def build_app() -> typer.Typer:
 def main() -> None:
     # As an exception, a polite kill still removes temporary files.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a user's names must not crash a narrow locale
     try:
         build_app()()
     except BrokenPipeError:

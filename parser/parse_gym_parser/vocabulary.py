@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, count
+from unicodedata import normalize
 
 import numpy as np
 
@@ -50,9 +51,12 @@ class Channel:
     """One embedding table: the column that it reads, and how a cell becomes at most `width` keys."""
 
     column: str
-    keys_of: Callable[[str], list[str]]
+    split: Callable[[str], list[str]]
     width: int
     min_count: int = 1
+
+    def keys_of(self, cell: str) -> list[str]:
+        return self.split(normalize("NFC", cell))  # some editors and PDFs store accents apart from their letters
 
 
 PAPER_CHANNELS = {

@@ -19,6 +19,7 @@ from parse_gym_parser.decoding import MOST_STEPS_PER_WORD
 from parse_gym_parser.inference import Inference
 from parse_gym_parser.model import PARSER_FILE, PARSER_FORMAT, Model
 from parse_gym_parser.network import table_on_device
+from parse_gym_parser.vocabulary import Vocabulary
 
 STORED = Path(__file__).parent / "stored"
 RECIPES = ["tuned", "paper"]
@@ -79,6 +80,15 @@ def test_a_parser_that_loves_to_swap_still_ends_in_linear_time(folders):
     model.weights["actions.bias"][:] = [1e3, 0, 0, 2e3]
     (actions,) = Parser(model).transitions([["word"] * MAX_WORDS])
     assert len(actions) == MOST_STEPS_PER_WORD * MAX_WORDS
+
+
+@pytest.mark.parametrize("paper", [True, False])
+def test_decomposed_accents_read_as_composed_ones(paper):
+    composed, decomposed = (Sentence.from_words([form] * 2) for form in ("caf\u00e9", "cafe\u0301"))
+    vocabulary = Vocabulary.collect(paper, [decomposed])
+    for name, rows in vocabulary.encode([composed, decomposed]).rows.items():
+        assert rows[0].tolist() == rows[-1].tolist()
+        assert rows[0].any() == (name in ("form", "characters"))
 
 
 def test_a_stream_reads_only_a_little_ahead(parser):
