@@ -11,7 +11,9 @@ import sys
 import time
 from pathlib import Path
 
-from parse_gym import StateBatch, evaluate_oracle, load_oracle, load_system
+import numpy as np
+
+from parse_gym import StateBatch, derivable, evaluate_oracle, load_oracle, load_system
 from parse_gym.oracles.measure_scores import ChoiceScores
 from parse_gym.transitions.system import SYSTEMS
 from parse_gym.treebank import Treebank, find_splits
@@ -21,6 +23,7 @@ HERE = Path(__file__).parent
 FIGURES = ["solved", "coverage_percent", "suboptimal_percent", "mean_cost_error"]
 FIGURES += ["figure_3_occurrences", "figure_3_percent", "due_loss_occurrences", "due_loss_percent"]
 STATES_PER_TREEBANK, STATES_PER_INVENTED_SYSTEM, SENTENCES_PER_TREEBANK = 20_000, 20_000, 40
+ORACLE_MINUTES, PARSER_MINUTES = 10, 3  # budgets of the paper recipe
 
 
 def files(split: str) -> dict[str, list[Path]]:
@@ -85,13 +88,26 @@ def paper(work: Path) -> dict:
     from parse_gym_parser.training import train_parser
 
     pool = [path for paths in files("train").values() for path in paths]
-    oracle, minutes = timed_training(work / "paper-hybrid.safetensors", "hybrid", pool, recipe="paper")
+    oracle, minutes = timed_training(
+        work / "paper-hybrid.safetensors", "hybrid", pool, recipe="paper", minutes=ORACLE_MINUTES
+    )
     hungarian, folder = find_splits(Path(os.environ["PARSE_GYM_UD"], "hu")), work / "hu-hybrid-static"
     train, dev = Treebank.load(hungarian.train), Treebank.load(hungarian.dev)
     if not folder.exists() or (folder / "checkpoint.safetensors").exists():
-        train_parser(train, dev, oracle=load_oracle("static", "hybrid"), out=folder, recipe="paper", resume=True)
+        train_parser(
+            train,
+            dev,
+            oracle=load_oracle("static", "hybrid"),
+            out=folder,
+            recipe="paper",
+            minutes=PARSER_MINUTES,
+            resume=True,
+        )
     actions = Parser.load(folder).transitions(dev)
+    projective = np.flatnonzero(derivable("hybrid", dev))  # the only trees on which the paper's exact oracle is exact
+    trees, plays = [dev[index].heads for index in projective], [actions[index] for index in projective]
     return {
+        "paper, projective trees": figures(evaluate_oracle(oracle, None, trees, actions=plays).to_dict()),
         "paper": {"cpu_minutes": minutes, "updates": oracle.training["updates"]}
         | figures(evaluate_oracle(oracle, None, dev, actions=actions).to_dict()),
         "shipped": figures(evaluate_oracle(load_oracle("learned", "hybrid"), None, dev, actions=actions).to_dict()),
