@@ -87,6 +87,7 @@ class Examples:
             self.steps_per_epoch = -(-len(sentences) // recipe.batch_sentences)
         else:
             self.steps_per_epoch = min(len(sentences), -(-self.words // recipe.words_per_batch(self.words)))
+        self.planned_steps = recipe.planned_steps(self.words, self.steps_per_epoch)
         self._epoch = lru_cache(1)(self._cut_epoch)
 
     def batch(self, step: int, rng: np.random.Generator) -> Batch:

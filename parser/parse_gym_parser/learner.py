@@ -14,9 +14,10 @@ from parse_gym_parser.recipes import Recipe
 from parse_gym_parser.rollout import Policy, Rollout, roll_out
 from parse_gym_parser.vocabulary import NO_LABEL
 
+SHORT_RUN = 2_500  # steps; in longer runs the weights decay as much in all, and so less each step
 WARM_UP = 0.03  # of the run
 GRADIENT_NORM = 1.0
-LABEL_WEIGHT, TAG_WEIGHT = 2.0, 0.5  # against the actions' loss
+LABEL_WEIGHT, TAG_WEIGHT, HEAD_WEIGHT = 2.0, 0.5, 0.5  # against the actions' loss
 HEAD_START = 2.0  # for each arc of margin
 MARGIN_RANGE = (1.0, 2.0)  # a mere preference is taught as firmly as an arc, and a disaster as two
 MOMENTS = ("exp_avg", "exp_avg_sq", "step")
@@ -25,7 +26,9 @@ MOMENTS = ("exp_avg", "exp_avg_sq", "step")
 class Learner:
     """A network with its optimizer and the running average of its weights."""
 
-    def __init__(self, blueprint: Blueprint, recipe: Recipe, oracle: Oracle, seed: int, device: torch.device) -> None:
+    def __init__(
+        self, blueprint: Blueprint, recipe: Recipe, oracle: Oracle, steps: int, seed: int, device: torch.device
+    ) -> None:
         self.recipe, self.oracle, self._paper = recipe, oracle, recipe.architecture.paper
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
@@ -35,7 +38,7 @@ class Learner:
         self._optimizer = torch.optim.AdamW(
             self._parameters.values(),
             betas=(0.9, 0.999 if self._paper else 0.95),
-            weight_decay=recipe.weight_decay,
+            weight_decay=recipe.weight_decay * min(1.0, SHORT_RUN / steps),
             fused=device.type in ("cpu", "cuda"),
         )
 
@@ -44,7 +47,8 @@ class Learner:
     ) -> tuple[float, float]:
         """Take one step, `progress` of the way through the run. Returns the loss a word and the oracle's seconds."""
         recipe, network = self.recipe, self.network
-        layers = network.encode(batch.rows, batch.offsets, self._dropout(recipe.dropout, rng))
+        runs = None if self._paper else np.diff(batch.offsets)
+        layers = network.encode(batch.rows, batch.offsets, self._dropout(recipe.dropout, rng, runs))
         table = network.table(layers[-1])
         scorer = network.blueprint.scorer(network.weights(), table.detach().cpu().numpy())
         exploration = recipe.exploration if may_explore and self.oracle.dynamic else 0.0
@@ -53,7 +57,9 @@ class Learner:
             loss = self._paper_loss(batch, table, rollout)
         else:
             loss = self._tuned_loss(batch, table, rollout, self._dropout(recipe.hidden_dropout, rng))
-            loss = loss + TAG_WEIGHT * self._tag_loss(batch, layers[0])
+            loss = (
+                loss + TAG_WEIGHT * self._tag_loss(batch, layers[0]) + HEAD_WEIGHT * self._head_loss(batch, layers[-1])
+            )
         loss = loss / len(batch.heads)
         self._optimizer.zero_grad()
         loss.backward()
@@ -120,6 +126,15 @@ class Learner:
             scores[:, tags + 1 :], features[:, 1:], reduction="sum"
         )
 
+    def _head_loss(self, batch: Batch, vectors: Tensor) -> Tensor:
+        """Picking each word's head from its whole sentence teaches the encoder about pairs that no state shows."""
+        network, lengths = self.network, np.diff(batch.offsets)
+        first = np.repeat(batch.offsets[:-1], lengths)
+        dependents, heads = network.pairs(vectors).chunk(2, dim=1)
+        scores = (dependents @ heads.T / 4).masked_fill(network.tensor(first[:, None] != first), -torch.inf)
+        targets = np.where(batch.heads == 0, np.arange(len(first)), first + batch.heads - 1)  # the root picks itself
+        return functional.cross_entropy(scores, network.tensor(targets), reduction="sum")
+
     @torch.no_grad()
     def _update(self, step: int, progress: float) -> None:
         recipe, weights = self.recipe, list(self._parameters.values())
@@ -132,11 +147,15 @@ class Learner:
         for average, weight in zip(self._averages.values(), weights, strict=True):
             average.lerp_(weight, 1 / (1 + recipe.averaging * step))
 
-    def _dropout(self, rate: float, rng: np.random.Generator) -> Dropout:
-        """Masks come from NumPy, which draws them several times faster than torch, and from the step's own seed."""
+    def _dropout(self, rate: float, rng: np.random.Generator, runs: np.ndarray | None = None) -> Dropout:
+        """Masks come from NumPy, which draws them several times faster than torch, and from the step's own seed.
+
+        `runs` are the lengths of stretches of rows that share a mask (Gal and Ghahramani 2016).
+        """
 
         def drop(values: Tensor) -> Tensor:
-            kept = rng.random(tuple(values.shape), np.float32) >= rate
-            return values * self.network.tensor(kept * np.float32(1 / (1 - rate)))
+            draws = rng.random((len(values if runs is None else runs), values.shape[1]), np.float32)
+            masks = (draws >= rate) * np.float32(1 / (1 - rate))
+            return values * self.network.tensor(masks if runs is None else masks.repeat(runs, axis=0))
 
         return drop

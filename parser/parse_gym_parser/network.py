@@ -12,6 +12,8 @@ from parse_gym_parser import scoring
 from parse_gym_parser.model import CHARACTER_DIMENSION, DIRECTIONS, FILTER_WIDTHS, FILTERS, Blueprint, Model
 from parse_gym_parser.vocabulary import NOTHING, Words, character_line
 
+PAIR_DIMENSION = 64
+
 Dropout = Callable[[Tensor], Tensor]
 
 
@@ -49,6 +51,7 @@ class Network(nn.Module):
         else:
             # For training only.
             self.tagger = nn.Linear(2 * shape.lstm, vocabulary.table_size("upos") + vocabulary.table_size("feats"))
+            self.pairs = nn.Linear(2 * shape.lstm, 2 * PAIR_DIMENSION)
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.state_bias.device)

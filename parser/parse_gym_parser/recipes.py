@@ -45,11 +45,11 @@ class Recipe:
     architecture: Architecture
     batch_sentences: int | None = None
     batch_words: int = 300
-    epochs: int | None = 40
+    epochs: int | None = 50
     learning_rate: float = 7e-3
-    weight_decay: float = 0.05
+    weight_decay: float = 0.25
     averaging: float = 0.1
-    dropout: float = 0.35
+    dropout: float = 0.3
     hidden_dropout: float = 0.2
     channel_dropout: float = 0.1
     rare_forms: float = 1.0

@@ -95,7 +95,7 @@ def train_parser(
     blueprint = Blueprint(oracle.system, plan.architecture, Vocabulary.collect(plan.architecture.paper, sentences))
     examples = Examples(sentences, trees, blueprint.vocabulary, plan, seed)
     with torch_threads(torch, threads), _curves(tensorboard) as curves:
-        learner = Learner(blueprint, plan, oracle, seed, torch_device)
+        learner = Learner(blueprint, plan, oracle, examples.planned_steps, seed, torch_device)
         if folder.is_stopped:
             report = folder.restore(learner.restore)
         else:
@@ -152,7 +152,7 @@ class _Run:
         self.learner, self.examples, self.dev, self.folder, self.report = learner, examples, dev, folder, report
         self.clock, self.minutes, self.seed, self.curves = clock, minutes, seed, curves
         recipe = learner.recipe
-        self.planned_steps = recipe.planned_steps(examples.words, examples.steps_per_epoch)
+        self.planned_steps = examples.planned_steps
         wanted = examples.steps_per_epoch if recipe.epochs is None else math.ceil(self.planned_steps / EVALUATIONS)
         self.interval = min(wanted, MOST_STEPS_BETWEEN_EVALUATIONS)
         self.patience = PAPER_PATIENCE * self.interval if recipe.epochs is None else math.inf
