@@ -24,18 +24,15 @@ OURS = {  # treebank, recipe and size: seeds
     ("hu", "tuned", "small"): 3,
     ("cs_cltt", "tuned", "base"): 1,
     ("vi", "tuned", "base"): 1,
-    ("hu", "paper", "base"): 1,
 }
 THEIRS = {"hu": list(PEERS), "cs_cltt": ["udpipe", "udpipe-greedy"], "vi": ["udpipe", "udpipe-greedy"]}
 BINS = 10
 
 
-def trained_parser(
-    treebank: Path, recipe: str, size: str, seed: int, models: Path, oracle: str = "learned"
-) -> tuple[Path, TrainingReport]:
+def trained_parser(treebank: Path, recipe: str, size: str, seed: int, models: Path) -> tuple[Path, TrainingReport]:
     splits, out = find_splits(treebank), models / f"{treebank.name}.{recipe}-{size}-{seed}"
     train, dev = Treebank.load(splits.train), Treebank.load(splits.dev)
-    teacher = load_oracle(oracle, "swap")
+    teacher = load_oracle("learned", "swap")
     return out, train_parser(train, dev, oracle=teacher, out=out, recipe=recipe, size=size, seed=seed, resume=True)[1]
 
 
@@ -74,14 +71,11 @@ def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("ud", type=Path)
     options.add_argument("models", type=Path)
-    options.add_argument("--paper-oracle", help="A swap oracle of the paper recipe; without it that row is left out.")
     arguments = options.parse_args()
     results: dict[str, dict] = {name: {} for name in THEIRS}
     for (name, recipe, size), seeds in OURS.items():
-        treebank, oracle = arguments.ud / name, arguments.paper_oracle if recipe == "paper" else "learned"
-        if oracle is None:
-            continue
-        trained = [trained_parser(treebank, recipe, size, seed, arguments.models, oracle) for seed in range(seeds)]
+        treebank = arguments.ud / name
+        trained = [trained_parser(treebank, recipe, size, seed, arguments.models) for seed in range(1, seeds + 1)]
         runs = [measure_ours(treebank, *one) for one in trained]
         means = {key: round(mean(run[key] for run in runs), 2) for key in runs[0]}
         results[name][f"{recipe} {size}"] = means | {"las_by_seed": [round(run["las"], 2) for run in runs]}

@@ -55,8 +55,8 @@ def commands(treebank: Path, models: Path, output: Path) -> dict:
     """For each parser, a function from an input file to the command that parses it. Missing models are trained."""
     program, found = Path(sys.executable).with_name("parse-gym"), {}
     for size in SIZES:
-        model = models / f"{treebank.name}.tuned-{size}-0"
-        train = [program, "parser", "train", treebank, "--size", size, "--out", model, "--resume"]
+        model = models / f"{treebank.name}.tuned-{size}-1"
+        train = [program, "parser", "train", treebank, "--size", size, "--seed", "1", "--out", model, "--resume"]
         subprocess.run(train, check=True, stdout=subprocess.DEVNULL)
         found[size] = lambda source, model=model: [program, "parser", "parse", model, source, "-o", output]
     for peer, kind in PEERS.items():
