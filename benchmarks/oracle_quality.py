@@ -23,7 +23,8 @@ HERE = Path(__file__).parent
 FIGURES = ["solved", "coverage_percent", "suboptimal_percent", "mean_cost_error"]
 FIGURES += ["figure_3_occurrences", "figure_3_percent", "due_loss_occurrences", "due_loss_percent"]
 STATES_PER_TREEBANK, STATES_PER_INVENTED_SYSTEM, SENTENCES_PER_TREEBANK = 20_000, 20_000, 40
-ORACLE_MINUTES, PARSER_MINUTES = 10, 3  # budgets of the paper recipe
+PARSERS = {"hu": {"recipe": "paper", "minutes": 3}}  # whose states are judged, on the treebanks of our grids
+PARSERS |= {key: {"size": "small", "minutes": 0.7} for key in ["cs_cltt", "en_partut", "vi", "cu"]}
 
 
 def files(split: str) -> dict[str, list[Path]]:
@@ -83,35 +84,27 @@ def invented(work: Path) -> dict:
 
 
 def paper(work: Path) -> dict:
-    """Section 4 of the paper: its hybrid oracle, from pooled training sets, on a static parser's dev states."""
-    from parse_gym_parser import Parser
-    from parse_gym_parser.training import train_parser
+    """Section 4 of the paper: its hybrid oracle, from pooled training sets, on static parsers' dev states."""
+    from parse_gym_parser import train_parser
 
-    pool = [path for paths in files("train").values() for path in paths]
-    oracle, minutes = timed_training(
-        work / "paper-hybrid.safetensors", "hybrid", pool, recipe="paper", minutes=ORACLE_MINUTES
-    )
-    hungarian, folder = find_splits(Path(os.environ["PARSE_GYM_UD"], "hu")), work / "hu-hybrid-static"
-    train, dev = Treebank.load(hungarian.train), Treebank.load(hungarian.dev)
-    if not folder.exists() or (folder / "checkpoint.safetensors").exists():
-        train_parser(
-            train,
-            dev,
-            oracle=load_oracle("static", "hybrid"),
-            out=folder,
-            recipe="paper",
-            minutes=PARSER_MINUTES,
-            resume=True,
+    pool, report = [path for paths in files("train").values() for path in paths], {}
+    oracle, minutes = timed_training(work / "paper-hybrid.safetensors", "hybrid", pool, recipe="paper", minutes=10)
+    for name, options in PARSERS.items():
+        splits = find_splits(Path(os.environ["PARSE_GYM_UD"], name))
+        train, dev, folder = Treebank.load(splits.train), Treebank.load(splits.dev), work / f"{name}-hybrid-static"
+        parser, run = train_parser(
+            train, dev, oracle=load_oracle("static", "hybrid"), out=folder, resume=True, **options
         )
-    actions = Parser.load(folder).transitions(dev)
-    projective = np.flatnonzero(derivable("hybrid", dev))  # the only trees on which the paper's exact oracle is exact
-    trees, plays = [dev[index].heads for index in projective], [actions[index] for index in projective]
-    return {
-        "paper, projective trees": figures(evaluate_oracle(oracle, None, trees, actions=plays).to_dict()),
-        "paper": {"cpu_minutes": minutes, "updates": oracle.training["updates"]}
-        | figures(evaluate_oracle(oracle, None, dev, actions=actions).to_dict()),
-        "shipped": figures(evaluate_oracle(load_oracle("learned", "hybrid"), None, dev, actions=actions).to_dict()),
-    }
+        actions = parser.transitions(dev)
+        projective = np.flatnonzero(derivable("hybrid", dev))  # the only trees where the paper's exact oracle is exact
+        trees, plays = [dev[index].heads for index in projective], [actions[index] for index in projective]
+        report[name] = {
+            "parser_dev_las": round(run.dev_las, 2),
+            "paper": figures(evaluate_oracle(oracle, None, dev, actions=actions).to_dict()),
+            "paper, projective trees": figures(evaluate_oracle(oracle, None, trees, actions=plays).to_dict()),
+            "shipped": figures(evaluate_oracle(load_oracle("learned", "hybrid"), None, dev, actions=actions).to_dict()),
+        }
+    return {"cpu_minutes": minutes, "updates": oracle.training["updates"], "treebanks": report}
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ PAPER = OracleRecipe(
         "learning_starts": 5_000,
         "target_update_interval": 256 * 25,
     },
-    learning_rate=lambda done: 2e-3 * (1 - done) ** 3,  # low well before the end, since most runs stop early
+    learning_rate=lambda done: 2e-3 * (1 - done),
     epsilon=lambda done: max(1 - 50 * done, 0.1),
     updates=50_000,
     updates_per_check=1_000,
