@@ -211,10 +211,12 @@ def recovery(results: Path) -> Section:
     limit, stored = PAPER["grc_recovery_error_percent"], load_json(results / "recovery_grc.json")
     parts = [
         command(
-            "parse-gym oracle eval learned grc-ud-dev.conllu --parser MODEL --recovery --json \\\n"
+            "parse-gym parser train grc/test.conllu.gz --oracle static --size small --minutes 1 --out model\n"
+            "parse-gym oracle eval learned grc/dev.conllu.gz --parser model --recovery --max-states 5000 --json \\\n"
             "  > benchmarks/results/recovery_grc.json"
         ),
         "The swap oracle takes over from a parser in mid-sentence, on Ancient Greek ([the test](measuring.md)).\n"
+        "That parser is a quick one, trained on the small test file and run on the dev file.\n"
         f"The paper's oracle gets {limit}% of its arcs wrong. That is reproduced if our figure, rounded, is no higher.",
     ]
     ours, mark = MISSING, NOT_RUN

@@ -2,19 +2,22 @@
 
 import numpy as np
 
-from parse_gym import State, StateBatch, load_oracle
+from parse_gym import ExactOracle, State, StateBatch, load_oracle
 from parse_gym.oracles.static import StaticOracle
 
 
 def noisy_states(system, trees, noise=0.15, seed=0):
     """Every unfinished state of a fallible player's way through the trees."""
     states, rng, visited = StateBatch.initial(system, trees), np.random.default_rng(seed), []
-    player = load_oracle("static" if StaticOracle.supports(states.system) else "exact", system)
+    is_static = StaticOracle.supports(states.system)
+    price = load_oracle("static", system).costs if is_static else ExactOracle(system).try_costs
     while len(states):
         visited += states
         masks = states.action_masks
         at_random = ((1 + rng.random(masks.shape)) * masks).argmax(axis=1)
-        states = states.apply(np.where(rng.random(len(masks)) < noise, at_random, player.costs(states).argmin(axis=1)))
+        costs = price(states)
+        best = np.where(np.isnan(costs).any(axis=1), at_random, costs.argmin(axis=1))
+        states = states.apply(np.where(rng.random(len(masks)) < noise, at_random, best))
         states = states[~states.done]
     return State.batch(visited)
 

@@ -3,8 +3,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from parse_gym import ParseGymError, State, StateBatch, System, generate_trees, load_oracle
 from parse_gym.oracles.derivable import derivability, derivable

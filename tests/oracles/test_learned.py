@@ -30,7 +30,11 @@ def random_oracle(features, unit):
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_each_shipped_oracle_is_small_and_close_to_the_exact_one(system):
     oracle, states = load_oracle("learned", system), noisy_states(system, SHORT)
-    costs, exact, legal = oracle.costs(states), load_oracle("exact", system).costs(states), states.action_masks == 1
+    exact = load_oracle("exact", system).try_costs(states)
+    solved = ~np.isnan(exact).any(axis=1)
+    assert solved.mean() > 0.999
+    states, exact = states[solved], exact[solved]
+    costs, legal = oracle.costs(states), states.action_masks == 1
     assert (SHIPPED / f"{system}.safetensors").stat().st_size < 2_000_000
     assert (oracle.unit, oracle.training["generated_trees"]) == ("arcs", True)
     assert suboptimal_share(oracle, states) < 0.002

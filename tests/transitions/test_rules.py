@@ -1,8 +1,7 @@
 import pickle
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from parse_gym import IllegalActionError, ParseGymError, State
 from parse_gym.features import Features
