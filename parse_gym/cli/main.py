@@ -1,5 +1,6 @@
 """The `parse-gym` command. Subcommands import numba and torch only once they run."""
 
+import gc
 import io
 import os
 import signal
@@ -14,6 +15,7 @@ from parse_gym.cli import treebanks
 from parse_gym.errors import ParseGymError
 
 OWN_COMMANDS: dict[str, Callable[..., None]] = {"score": treebanks.score, "download": treebanks.download}
+OBJECTS_BETWEEN_COLLECTIONS = 200_000
 GROUPS = {"oracle": "Train and measure dynamic oracles.", "parser": "Train a parser and parse with it."}
 
 
@@ -35,6 +37,8 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # Numba's and torch's many objects make each collection slow, and we make few cycles.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     # As an exception, a polite kill still removes temporary files.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -48,3 +52,5 @@ def main() -> None:
         sys.exit(f"error: {error}")
     except OSError as error:
         sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+    finally:
+        gc.freeze()  # spares the collections at exit

@@ -138,11 +138,11 @@ def _distinct(cells: list[str]) -> tuple[list[str], np.ndarray]:
 
 
 def _cached_look_up(channel: Channel, keys: Sequence[str]) -> Callable[[str], tuple[int, ...]]:
-    numbers = dict(zip(keys, count(1)))
+    numbers, padding = dict(zip(keys, count(1))), (NOTHING,) * channel.width
 
     @lru_cache(CACHED_STRINGS)
     def look_up(cell: str) -> tuple[int, ...]:
-        rows = [numbers.get(key, NOTHING) for key in channel.keys_of(cell)]
-        return (*rows, *[NOTHING] * (channel.width - len(rows)))
+        keys = channel.keys_of(cell)
+        return tuple(map(numbers.get, keys, padding)) + padding[len(keys) :]
 
     return look_up
