@@ -1,6 +1,6 @@
 """Learned oracles against the exact one, on real treebanks that no oracle here was trained on.
 
-    PARSE_GYM_UD=... python benchmarks/oracle_quality.py shipped|invented|paper WORK_FOLDER
+    PARSE_GYM_UD=... python benchmarks/oracle_quality.py shipped|lazy|invented|paper WORK_FOLDER
 
 writes benchmarks/results/oracle_PART.json. WORK_FOLDER keeps what was trained, so a stopped run goes on.
 """
@@ -13,7 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from parse_gym import StateBatch, derivable, evaluate_oracle, load_oracle, load_system
+from parse_gym import ExactOracle, StateBatch, derivable, evaluate_oracle, load_oracle, load_system
+from parse_gym.oracles.measure_play import Player, play_trees
 from parse_gym.oracles.measure_scores import ChoiceScores
 from parse_gym.transitions.system import SYSTEMS
 from parse_gym.treebank import Treebank, find_splits
@@ -30,6 +31,10 @@ PARSERS |= {key: {"size": "small", "minutes": 0.7} for key in ["cs_cltt", "en_pa
 def files(split: str) -> dict[str, list[Path]]:
     folders = sorted(Path(os.environ["PARSE_GYM_UD"]).iterdir())
     return {folder.name: found for folder in folders if (found := sorted(folder.glob(f"*{split}*.conllu*")))}
+
+
+def sample() -> list:
+    return [heads for paths in files("test").values() for heads in list(Trees.load(paths))[:SENTENCES_PER_TREEBANK]]
 
 
 def figures(scores: dict, *more: str) -> dict:
@@ -61,6 +66,16 @@ def shipped(_work: Path) -> dict:
     return report
 
 
+def lazy(_work: Path) -> dict:
+    """The shipped oracles in the states of another player: the exact oracle, which shifts whenever that is free."""
+    trees, report = Trees.pack([heads for heads in sample() if len(heads) <= 15]), {}
+    for system in SYSTEMS:
+        actions = play_trees(Player(ExactOracle(system, budget=20_000)), trees, 0.15, 0)
+        result = evaluate_oracle(load_oracle("learned", system), None, trees, actions=actions, budget=20_000)
+        report[system] = figures(result.to_dict())
+    return report
+
+
 def timed_training(path: Path, *arguments, **options):
     """An oracle, and the CPU minutes that it took."""
     from parse_gym_agents import train_oracle
@@ -74,11 +89,10 @@ def timed_training(path: Path, *arguments, **options):
 
 
 def invented(work: Path) -> dict:
-    sample = [heads for paths in files("test").values() for heads in list(Trees.load(paths))[:SENTENCES_PER_TREEBANK]]
     report = {}
     for path in sorted((HERE / "systems").glob("*.toml")):
         oracle, minutes = timed_training(work / f"{path.stem}.safetensors", load_system(path))
-        result = evaluate_oracle(oracle, None, Trees.pack(sample), max_states=STATES_PER_INVENTED_SYSTEM)
+        result = evaluate_oracle(oracle, None, Trees.pack(sample()), max_states=STATES_PER_INVENTED_SYSTEM)
         report[path.stem] = {"cpu_minutes": minutes} | figures(result.to_dict(), "derivable_percent")
     return report
 
@@ -109,5 +123,5 @@ def paper(work: Path) -> dict:
 
 if __name__ == "__main__":
     part, work = sys.argv[1], Path(sys.argv[2])
-    results = {"shipped": shipped, "invented": invented, "paper": paper}[part](work)
+    results = {"shipped": shipped, "lazy": lazy, "invented": invented, "paper": paper}[part](work)
     (HERE / "results" / f"oracle_{part}.json").write_text(json.dumps(results, indent=1) + "\n")

@@ -6,11 +6,12 @@ from parse_gym import ExactOracle, State, StateBatch, load_oracle
 from parse_gym.oracles.static import StaticOracle
 
 
-def noisy_states(system, trees, noise=0.15, seed=0):
+def noisy_states(system, trees, noise=0.15, seed=0, price=None):
     """Every unfinished state of a fallible player's way through the trees."""
     states, rng, visited = StateBatch.initial(system, trees), np.random.default_rng(seed), []
-    is_static = StaticOracle.supports(states.system)
-    price = load_oracle("static", system).costs if is_static else ExactOracle(system).try_costs
+    if price is None:
+        is_static = StaticOracle.supports(states.system)
+        price = load_oracle("static", system).costs if is_static else ExactOracle(system).try_costs
     while len(states):
         visited += states
         masks = states.action_masks

@@ -28,17 +28,20 @@ def random_oracle(features, unit):
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
-def test_each_shipped_oracle_is_small_and_close_to_the_exact_one(system):
-    oracle, states = load_oracle("learned", system), noisy_states(system, SHORT)
-    exact = load_oracle("exact", system).try_costs(states)
+@pytest.mark.parametrize(("player", "most_suboptimal", "most_error"), [("learned", 0.002, 0.03), ("exact", 0.01, 0.1)])
+def test_each_shipped_oracle_is_small_and_close_to_the_exact_one(system, player, most_suboptimal, most_error):
+    """The exact oracle shifts whenever that is free, which leads to deeper stacks than training shows."""
+    oracle, true_costs = load_oracle("learned", system), load_oracle("exact", system).try_costs
+    states = noisy_states(system, SHORT, price=oracle.costs if player == "learned" else true_costs)
+    exact = true_costs(states)
     solved = ~np.isnan(exact).any(axis=1)
     assert solved.mean() > 0.999
     states, exact = states[solved], exact[solved]
     costs, legal = oracle.costs(states), states.action_masks == 1
     assert (SHIPPED / f"{system}.safetensors").stat().st_size < 2_000_000
     assert (oracle.unit, oracle.training["generated_trees"]) == ("arcs", True)
-    assert suboptimal_share(oracle, states) < 0.002
-    assert np.abs(costs[legal] - exact[legal]).mean() < 0.03
+    assert suboptimal_share(oracle, states) < most_suboptimal
+    assert np.abs(costs[legal] - exact[legal]).mean() < most_error
     for prices in (costs, oracle.margins(states)):
         assert (prices.min(axis=1) == 0).all()
         assert (np.isinf(prices) == ~legal).all()
