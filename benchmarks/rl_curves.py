@@ -78,7 +78,9 @@ def run(name: str, seed: int) -> dict:
 
 def main() -> None:
     torch.set_num_threads(1)
-    measure(AveragedDuelingDQN("MlpPolicy", make_vec_env("ParseEnv-Swap-v0", ENVS)).learn(2000), [[0]])  # compiles
+    measure(
+        AveragedDuelingDQN("MlpPolicy", make_vec_env("ParseEnv-Swap-v0", ENVS)).learn(2000), CURVE_TREES
+    )  # compiles
     runs = json.loads(RESULTS.read_text()) if RESULTS.exists() else []
     for seed in SEEDS:
         for name in AGENTS:
