@@ -1,4 +1,4 @@
-"""Learned oracles against the exact one, on real treebanks that no oracle here was trained on.
+"""Learned oracles against the exact one, on real sentences that no oracle here was trained on.
 
     PARSE_GYM_UD=... python benchmarks/oracle_quality.py shipped|lazy|invented|paper WORK_FOLDER
 
@@ -89,10 +89,10 @@ def timed_training(path: Path, *arguments, **options):
 
 
 def invented(work: Path) -> dict:
-    report = {}
+    trees, report = Trees.pack(sample()), {}
     for path in sorted((HERE / "systems").glob("*.toml")):
         oracle, minutes = timed_training(work / f"{path.stem}.safetensors", load_system(path))
-        result = evaluate_oracle(oracle, None, Trees.pack(sample()), max_states=STATES_PER_INVENTED_SYSTEM)
+        result = evaluate_oracle(oracle, None, trees, max_states=STATES_PER_INVENTED_SYSTEM)
         report[path.stem] = {"cpu_minutes": minutes} | figures(result.to_dict(), "derivable_percent")
     return report
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from parse_gym.pictures.text import printable, runs_right_to_left
 from parse_gym.pictures.tones import Tone
 from parse_gym.treebank.rows import excerpt
-from parse_gym.treebank.scoring import _same_label
+from parse_gym.treebank.scoring import same_label
 
 if TYPE_CHECKING:
     from parse_gym.transitions.state import State
@@ -109,7 +109,7 @@ def _verdict(gold_head: int | None, gold_label: str, head: int | None, label: st
         return Tone.PLAIN
     if head != gold_head:
         return Tone.WRONG_HEAD
-    return Tone.CORRECT if "_" in (gold_label, label) or _same_label(gold_label, label) else Tone.WRONG_LABEL
+    return Tone.CORRECT if "_" in (gold_label, label) or same_label(gold_label, label) else Tone.WRONG_LABEL
 
 
 def _require_same_words(gold: Sentence, predicted: Sentence) -> None:

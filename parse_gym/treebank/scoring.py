@@ -54,7 +54,7 @@ def score(gold: Iterable[Sentence], system: Iterable[Sentence]) -> Score:
         ):
             if head == found_head:
                 heads += 1
-                labelled += _same_label(deprel, found_deprel)
+                labelled += same_label(deprel, found_deprel)
     if not words and not gold_rest:
         raise ParseGymError("there are no gold sentences to score against")
     rest = _score_aligned(Tokenization(gold_rest), Tokenization(system_rest))
@@ -73,7 +73,7 @@ def _same_words(gold: Sentence, system: Sentence) -> bool:
     return gold.forms == system.forms and gold.multiword_tokens == system.multiword_tokens
 
 
-def _same_label(gold: str, system: str) -> bool:
+def same_label(gold: str, system: str) -> bool:
     return gold == system or gold.partition(":")[0] == system.partition(":")[0]
 
 
@@ -82,7 +82,7 @@ def _score_aligned(gold: Tokenization, system: Tokenization) -> Score:
     in_gold = {ROOT: ROOT} | {system_index: gold_index for gold_index, system_index in pairs}
     matched = ((gold.words[gold_index], system.words[system_index]) for gold_index, system_index in pairs)
     labels = [
-        _same_label(expected.deprel, found.deprel)
+        same_label(expected.deprel, found.deprel)
         for expected, found in matched
         if in_gold.get(found.head) == expected.head
     ]

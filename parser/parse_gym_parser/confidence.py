@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from parse_gym.treebank import Sentence
+from parse_gym.treebank.scoring import same_label
 from parse_gym_parser.decoding import LEADS
 
 SIGNALS = 2 * (LEADS + 1) + 5
@@ -44,7 +45,7 @@ def right_arcs(gold: Iterable[Sentence], parsed: Iterable[Sentence]) -> np.ndarr
     """For each word, whether LAS counts it as right."""
     return np.array(
         [
-            head == gold_head and label.partition(":")[0] == gold_label.partition(":")[0]
+            head == gold_head and same_label(gold_label, label)
             for expected, found in zip(gold, parsed, strict=True)
             for gold_head, gold_label, head, label in zip(
                 expected.heads, expected.deprels, found.heads, found.deprels, strict=True

@@ -152,8 +152,7 @@ class _Run:
         self.learner, self.examples, self.dev, self.folder, self.report = learner, examples, dev, folder, report
         self.clock, self.minutes, self.seed, self.curves = clock, minutes, seed, curves
         recipe = learner.recipe
-        self.planned_steps = examples.planned_steps
-        wanted = examples.steps_per_epoch if recipe.epochs is None else math.ceil(self.planned_steps / EVALUATIONS)
+        wanted = examples.steps_per_epoch if recipe.epochs is None else math.ceil(examples.planned_steps / EVALUATIONS)
         self.interval = min(wanted, MOST_STEPS_BETWEEN_EVALUATIONS)
         self.patience = PAPER_PATIENCE * self.interval if recipe.epochs is None else math.inf
 
@@ -177,7 +176,7 @@ class _Run:
         return report.best_step > 0 and (self._share_done() >= 1 or cannot_improve or out_of_patience)
 
     def _share_done(self) -> float:
-        by_steps = self.report.steps / self.planned_steps
+        by_steps = self.report.steps / self.examples.planned_steps
         if self.minutes is None:
             return by_steps
         return max(by_steps, self.report.minutes / self.minutes if self.minutes else 1.0)
