@@ -15,7 +15,6 @@ from parse_gym_parser.rollout import Policy, Rollout, roll_out
 from parse_gym_parser.vocabulary import NO_LABEL
 
 SHORT_RUN = 2_500  # steps; in longer runs the weights decay as much in all, and so less each step
-WARM_UP = 0.03  # of the run
 GRADIENT_NORM = 1.0
 LABEL_WEIGHT, TAG_WEIGHT, HEAD_WEIGHT = 2.0, 0.5, 0.5  # against the actions' loss
 HEAD_START = 2.0  # for each arc of margin
@@ -34,7 +33,9 @@ class Learner:
             torch.default_generator.manual_seed(seed)
             self.network = Network(blueprint).to(device)
         self._parameters = dict(self.network.named_parameters())
-        self._averages = {name: weight.detach().clone() for name, weight in self._parameters.items()}
+        self._averages = {name: weight.detach() for name, weight in self._parameters.items()}
+        if recipe.averaging:
+            self._averages = {name: weight.clone() for name, weight in self._averages.items()}
         self._optimizer = torch.optim.AdamW(
             self._parameters.values(),
             betas=(0.9, 0.999 if self._paper else 0.95),
@@ -43,9 +44,9 @@ class Learner:
         )
 
     def learn(
-        self, batch: Batch, step: int, progress: float, may_explore: bool, rng: np.random.Generator
+        self, batch: Batch, step: int, rate: float, may_explore: bool, rng: np.random.Generator
     ) -> tuple[float, float]:
-        """Take one step, `progress` of the way through the run. Returns the loss a word and the oracle's seconds."""
+        """Take one step at the learning rate `rate`. Returns the loss a word and the oracle's seconds."""
         recipe, network = self.recipe, self.network
         runs = None if self._paper else np.diff(batch.offsets)
         layers = network.encode(batch.rows, batch.offsets, self._dropout(recipe.dropout, rng, runs))
@@ -63,7 +64,7 @@ class Learner:
         loss = loss / len(batch.heads)
         self._optimizer.zero_grad()
         loss.backward()
-        self._update(step, progress)
+        self._update(step, rate)
         return loss.item(), rollout.oracle_seconds
 
     def averaged_weights(self) -> dict[str, np.ndarray]:
@@ -136,16 +137,15 @@ class Learner:
         return functional.cross_entropy(scores, network.tensor(targets), reduction="sum")
 
     @torch.no_grad()
-    def _update(self, step: int, progress: float) -> None:
+    def _update(self, step: int, rate: float) -> None:
         recipe, weights = self.recipe, list(self._parameters.values())
-        rate = recipe.learning_rate
         if not self._paper:
-            rate *= min(0.1 + progress / WARM_UP, 1.0, 2.0 * (1.05 - progress))
             torch.nn.utils.clip_grad_norm_(weights, GRADIENT_NORM, foreach=True)
         self._optimizer.param_groups[0]["lr"] = rate
         self._optimizer.step()
-        for average, weight in zip(self._averages.values(), weights, strict=True):
-            average.lerp_(weight, 1 / (1 + recipe.averaging * step))
+        if recipe.averaging:
+            for average, weight in zip(self._averages.values(), weights, strict=True):
+                average.lerp_(weight, 1 / (1 + recipe.averaging * step))
 
     def _dropout(self, rate: float, rng: np.random.Generator, runs: np.ndarray | None = None) -> Dropout:
         """Masks come from NumPy, which draws them several times faster than torch, and from the step's own seed.

@@ -19,16 +19,19 @@ def pack_lstm(inputs: np.ndarray, recurrent: np.ndarray, bias: np.ndarray, input
 
 
 @vectorized
-def _tanh_in_place(values: np.ndarray) -> None:
+def tanh(value: np.float32) -> np.float32:
     """Lambert's continued fraction, within 1e-4. Unlike the library's tanh, it vectorizes."""
+    x = min(max(value, -TANH_LIMIT), TANH_LIMIT)
+    square = x * x
+    above = np.float32(135135) + square * (np.float32(17325) + square * (np.float32(378) + square))
+    below = np.float32(135135) + square * (np.float32(62370) + square * (np.float32(3150) + square * np.float32(28)))
+    return x * above / below
+
+
+@vectorized
+def _tanh_in_place(values: np.ndarray) -> None:
     for index in range(len(values)):
-        x = min(max(values[index], -TANH_LIMIT), TANH_LIMIT)
-        square = x * x
-        above = np.float32(135135) + square * (np.float32(17325) + square * (np.float32(378) + square))
-        below = np.float32(135135) + square * (
-            np.float32(62370) + square * (np.float32(3150) + square * np.float32(28))
-        )
-        values[index] = x * above / below
+        values[index] = tanh(values[index])
 
 
 @vectorized
@@ -38,14 +41,14 @@ def _update(gates: np.ndarray, cell: np.ndarray, output: np.ndarray) -> None:
     enter, keep, new, leave = gates[:units], gates[units:], gates[2 * units :], gates[3 * units :]
     for unit in range(units):
         cell[unit] = (HALF + HALF * keep[unit]) * cell[unit] + (HALF + HALF * enter[unit]) * new[unit]
-    _copy(cell, enter)
+    copy(cell, enter)
     _tanh_in_place(enter)
     for unit in range(units):
         output[unit] = np.int32(np.rint((HALF + HALF * leave[unit]) * enter[unit] * FLOAT_ONE))
 
 
 @vectorized
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
+def copy(source: np.ndarray, target: np.ndarray) -> None:
     for index in range(len(source)):
         target[index] = source[index]
 
@@ -68,8 +71,8 @@ def run_lstm(
             while lengths[block + active - 1] <= time:
                 active -= 1
             for row in range(active):
-                _copy(inputs[starts[block + row] + step * time], joined[row])
+                copy(inputs[starts[block + row] + step * time], joined[row])
             fixed_point.multiply(joined[:active], matrix, gates)
             for row in range(active):
                 _update(gates[row], cells[row], joined[row, width:])
-                _copy(joined[row, width:], outputs[starts[block + row] + step * time, column:])
+                copy(joined[row, width:], outputs[starts[block + row] + step * time, column:])

@@ -79,7 +79,7 @@ class Blueprint:
             self.rows_per_word,
             0 if paper else scoring.STATE_FACTS,
             weights["state_bias"],
-            weights["deep.weight"] if paper else np.empty((0, 0), np.float32),
+            np.ascontiguousarray(weights["deep.weight"].T) if paper else np.empty((0, 0), np.float32),
             weights["deep.bias"] if paper else np.empty(0, np.float32),
             weights["actions.weight"],
             weights["actions.bias"],

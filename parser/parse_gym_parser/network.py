@@ -9,8 +9,11 @@ from torch.nn import functional
 
 from parse_gym.compute import checked_device
 from parse_gym_parser import scoring
+from parse_gym_parser.layers.bilstm import ReadingOrder, bilstm
+from parse_gym_parser.layers.characters import convolve
+from parse_gym_parser.layers.products import linear
 from parse_gym_parser.model import CHARACTER_DIMENSION, DIRECTIONS, FILTER_WIDTHS, FILTERS, Blueprint, Model
-from parse_gym_parser.vocabulary import NOTHING, Words, character_line
+from parse_gym_parser.vocabulary import NOTHING, Words
 
 PAIR_DIMENSION = 64
 
@@ -59,25 +62,23 @@ class Network(nn.Module):
     def encode(self, rows: dict[str, np.ndarray], offsets: np.ndarray, drop: Dropout = no_dropout) -> list[Tensor]:
         """Each layer's vectors for the words, which have the embedding rows `rows`."""
         vectors = torch.cat([self._embed(name, rows[name]) for name in self.embeddings], dim=1)
-        layouts = [tuple(map(self.tensor, layout)) for layout in _padded_layouts(offsets)]
-        layers, vectors = [], drop(vectors)
+        layers, vectors, order = [], drop(vectors), ReadingOrder(offsets)
         for layer in range(self.blueprint.architecture.layers):
-            halves = []
-            for way, (words, places) in zip(DIRECTIONS, layouts, strict=True):
-                padded = vectors.index_select(0, words).view(-1, len(offsets) - 1, vectors.shape[1])
-                halves.append(self.lstms[f"{way}{layer}"](padded)[0].flatten(0, 1).index_select(0, places))
-            vectors = drop(torch.cat(halves, dim=1))
+            ahead, back = (self.lstms[f"{way}{layer}"] for way in DIRECTIONS)
+            vectors = drop(bilstm(ahead, back, vectors, order))
             layers.append(vectors)
         return layers
 
     def table(self, vectors: Tensor) -> Tensor:
         """The rows that `scoring.py` sums."""
-        return torch.cat([self.learned_rows, self.slots(vectors).view(-1, len(self.state_bias))])
+        return torch.cat([self.learned_rows, linear(vectors, self.slots.weight).view(-1, len(self.state_bias))])
 
     def state_layer(self, table: Tensor, features: np.ndarray) -> Tensor:
         """The last hidden layer for each state."""
         hidden = torch.relu(self._sum_rows(table, features) + self.state_bias)
-        return torch.relu(self.deep(hidden)) if self.blueprint.architecture.paper else hidden
+        if not self.blueprint.architecture.paper:
+            return hidden
+        return torch.relu(linear(hidden, self.deep.weight) + self.deep.bias)
 
     def arc_layer(self, table: Tensor, features: np.ndarray) -> Tensor:
         return torch.relu(self._sum_rows(table, features))
@@ -95,21 +96,10 @@ class Network(nn.Module):
 
     def _embed(self, name: str, rows: np.ndarray) -> Tensor:
         if name == "characters":
-            return self._convolve(rows)
+            return convolve(self.embeddings[name], self.filters, rows)
         used = rows != NOTHING
         starts = np.cumsum(used.sum(axis=1)) - used.sum(axis=1)
         return functional.embedding_bag(self.tensor(rows[used]), self.embeddings[name], self.tensor(starts), mode="sum")
-
-    def _convolve(self, rows: np.ndarray) -> Tensor:
-        distinct, types = np.unique(rows, axis=0, return_inverse=True)
-        line, owners = character_line(distinct)
-        characters = functional.embedding(self.tensor(line), self.embeddings["characters"], NOTHING).T[None]
-        responses = torch.cat([bank(characters)[0] for bank in self.filters]).T
-        inside = responses.index_select(0, self.tensor(np.flatnonzero(owners >= 0)))
-        lengths = self.tensor(np.bincount(owners[owners >= 0]))
-        return torch.relu(torch.segment_reduce(inside, "max", lengths=lengths)).index_select(
-            0, self.tensor(types.ravel())
-        )
 
 
 def table_on_device(model: Model, device: str) -> Callable[[Words], np.ndarray]:
@@ -135,19 +125,3 @@ def _new_lstm(inputs: int, units: int) -> nn.LSTM:
         else:
             nn.init.zeros_(weight)
     return lstm
-
-
-def _padded_layouts(offsets: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each direction, the word at each (time, sentence) and the place of each word.
-
-    Padding always comes last, where it changes nothing. On a CPU this is much faster than torch's packed sequences.
-    """
-    lengths = np.diff(offsets)
-    sentence = np.repeat(np.arange(len(lengths)), lengths)
-    position = np.arange(offsets[-1]) - offsets[sentence]
-    layouts = []
-    for time in position, lengths[sentence] - 1 - position:
-        places, words = time * len(lengths) + sentence, np.zeros(lengths.max() * len(lengths), np.int64)
-        words[places] = np.arange(len(places))
-        layouts.append((words, places))
-    return layouts

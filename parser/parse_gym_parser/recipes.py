@@ -68,18 +68,35 @@ class Recipe:
             return PAPER_MAX_STEPS
         return math.ceil(steps_per_epoch * self.epochs * min(1.0, SMALL_TREEBANK_WORDS / words) ** 0.4)
 
+    def steps_between_checks(self, words: int, steps_per_epoch: int) -> int:
+        """How often the parser is scored on dev: about once an epoch, if that is what ends the run."""
+        if self.epochs is None:
+            return sorted([steps_per_epoch, *PAPER_CHECK_STEPS])[1]
+        return min(math.ceil(self.planned_steps(words, steps_per_epoch) / FEWEST_CHECKS), MOST_STEPS_BETWEEN_CHECKS)
+
+    def rate(self, share_done: float, checks_done: float) -> float:
+        """The learning rate. Without a planned end, it falls by the same factor from each dev check to the next."""
+        if self.epochs is None:
+            return self.learning_rate * PAPER_DECAY**checks_done
+        return self.learning_rate * min(0.1 + share_done / WARM_UP, 1.0, 2.0 * (1.05 - share_done))
+
     def words_per_batch(self, words: int) -> int:
         return round(self.batch_words * max(1.0, words / SMALL_TREEBANK_WORDS) ** 0.3)
 
 
 SMALL_TREEBANK_WORDS = 20_000
+WARM_UP = 0.03  # of the run
+FEWEST_CHECKS, MOST_STEPS_BETWEEN_CHECKS = 16, 500
 PAPER_MAX_STEPS = 50_000
+PAPER_CHECK_STEPS = (50, 2_000)  # the fewest and the most between two checks
+PAPER_DECAY = 0.9
+PAPER_PATIENCE = 5  # checks without a better dev LAS
 
 PAPER = Recipe(
     Architecture(paper=True, form=128, upos=32, feats=32, lstm=128, layers=1, hidden=256),
     batch_sentences=10,
     epochs=None,
-    learning_rate=1e-3,
+    learning_rate=4e-3,
     weight_decay=0.0,
     averaging=0.0,
     hidden_dropout=0.0,

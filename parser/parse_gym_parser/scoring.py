@@ -25,7 +25,7 @@ MOST_CHILDREN = 3  # that a valency tells apart, on each side
 
 
 class Scorer(NamedTuple):
-    """The weights that score actions. `deep` is the second hidden layer, and is empty if there is none."""
+    """The weights that score actions. `deep[input, output]` is the second hidden layer, and may be empty."""
 
     moves: np.ndarray
     table: np.ndarray
@@ -126,13 +126,25 @@ def _rectified_product(weights: np.ndarray, bias: np.ndarray, inputs: np.ndarray
         outputs[unit] = total
 
 
+@vectorized
+def _add_active_rows(weights: np.ndarray, bias: np.ndarray, inputs: np.ndarray, outputs: np.ndarray) -> None:
+    """The same product for `weights[input, output]`. It skips the many inputs that the rectifier makes zero."""
+    for unit in range(len(bias)):
+        outputs[unit] = bias[unit]
+    for index in range(len(inputs)):
+        if inputs[index] > 0:
+            value, row = inputs[index], weights[index]
+            for unit in range(len(bias)):
+                outputs[unit] += value * row[unit]
+
+
 @lean
 def score(scorer: Scorer, features: np.ndarray, hidden: np.ndarray, scores: np.ndarray) -> None:
     """`hidden` is room for two hidden layers."""
     sum_rows(scorer.table, features, scorer.bias, hidden[0])
     last = 0
     if len(scorer.deep):
-        _rectified_product(scorer.deep, scorer.deep_bias, hidden[0], hidden[1])
+        _add_active_rows(scorer.deep, scorer.deep_bias, hidden[0], hidden[1])
         last = 1
     _rectified_product(scorer.output, scorer.output_bias, hidden[last], scores)
 

@@ -22,14 +22,10 @@ from parse_gym_parser.examples import Examples, fingerprint, heads_of, hold_out,
 from parse_gym_parser.learner import Learner
 from parse_gym_parser.model import Blueprint, Model
 from parse_gym_parser.parser import Parser, parse_with_signals
-from parse_gym_parser.recipes import find_recipe
+from parse_gym_parser.recipes import PAPER_PATIENCE, find_recipe
 from parse_gym_parser.report import TrainingReport
 from parse_gym_parser.run_folder import RunFolder
 from parse_gym_parser.vocabulary import Vocabulary
-
-EVALUATIONS = 16  # of a run with a planned end, at least
-MOST_STEPS_BETWEEN_EVALUATIONS = 500
-PAPER_PATIENCE = 10  # evaluations without a better dev LAS
 
 
 def train_parser(
@@ -152,8 +148,7 @@ class _Run:
         self.learner, self.examples, self.dev, self.folder, self.report = learner, examples, dev, folder, report
         self.clock, self.minutes, self.seed, self.curves = clock, minutes, seed, curves
         recipe = learner.recipe
-        wanted = examples.steps_per_epoch if recipe.epochs is None else math.ceil(examples.planned_steps / EVALUATIONS)
-        self.interval = min(wanted, MOST_STEPS_BETWEEN_EVALUATIONS)
+        self.interval = recipe.steps_between_checks(examples.words, examples.steps_per_epoch)
         self.patience = PAPER_PATIENCE * self.interval if recipe.epochs is None else math.inf
 
     def train(self, progress: ReportProgress | None) -> None:
@@ -184,9 +179,10 @@ class _Run:
     def _step(self) -> float:
         report, start = self.report, time.perf_counter()
         rng = np.random.default_rng([self.seed, report.steps])
-        batch, done = self.examples.batch(report.steps, rng), min(1.0, self._share_done())
+        batch = self.examples.batch(report.steps, rng)
+        rate = self.learner.recipe.rate(min(1.0, self._share_done()), report.steps / self.interval)
         may_explore = report.steps >= self.learner.recipe.exploration_start * self.examples.steps_per_epoch
-        loss, oracle_seconds = self.learner.learn(batch, report.steps, done, may_explore, rng)
+        loss, oracle_seconds = self.learner.learn(batch, report.steps, rate, may_explore, rng)
         report.steps += 1
         report.oracle_seconds += oracle_seconds
         report.step_seconds += time.perf_counter() - start

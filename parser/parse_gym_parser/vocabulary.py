@@ -119,9 +119,14 @@ class Vocabulary:
         return np.array([numbers.get(label, NO_LABEL) for label in _column(sentences, "deprels")])
 
 
+def word_lengths(rows: np.ndarray) -> np.ndarray:
+    """In characters. Unknown ones look like padding, but the end mark is always known."""
+    return rows.shape[1] - np.argmax(rows[:, ::-1] != NOTHING, axis=1)
+
+
 def character_line(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """All words' characters in one line with gaps, and for each place its word, or -1 in a gap."""
-    lengths = rows.shape[1] - np.argmax(rows[:, ::-1] != NOTHING, axis=1)  # the end mark is always known
+    lengths = word_lengths(rows)
     places = np.arange(rows.shape[1] + CHARACTER_GAP)
     kept = places < lengths[:, None] + CHARACTER_GAP
     owners = np.where(places < lengths[:, None], np.arange(len(rows))[:, None], -1)

@@ -20,8 +20,9 @@ def train():
     def run(out, *, oracle="static", system="swap", epochs=2, **options):
         with pytest.MonkeyPatch.context() as patch:
             patch.setitem(recipes.RECIPES, ("tuned", "base"), shrunk(recipes.SMALL, epochs=epochs))
-            patch.setitem(recipes.RECIPES, ("paper", "base"), shrunk(recipes.PAPER, learning_rate=0.01))
+            patch.setitem(recipes.RECIPES, ("paper", "base"), shrunk(recipes.PAPER, learning_rate=0.02))
             patch.setattr(recipes, "PAPER_MAX_STEPS", 8 * epochs)
+            patch.setattr(recipes, "PAPER_CHECK_STEPS", (8, 8))
             teacher = load_oracle(oracle, system) if isinstance(oracle, str) else oracle
             return train_parser(**(toy | options), oracle=teacher, out=out)
 

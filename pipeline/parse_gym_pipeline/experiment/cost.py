@@ -10,9 +10,9 @@ from parse_gym_pipeline.experiment.corpora import DataFacts
 from parse_gym_pipeline.experiment.store import Result
 
 # Round figures from runs on Hungarian, on one core of a server.
-WORDS_TRAINED_A_SECOND = {("paper", "base"): 3_500, ("tuned", "base"): 6_500, ("tuned", "small"): 10_000}
+WORDS_TRAINED_A_SECOND = {("paper", "base"): 6_500, ("tuned", "base"): 7_500, ("tuned", "small"): 10_000}
 ORACLE_MINUTES = {"paper": 8.0, "tuned": 5.0}
-EVALUATIONS_BEFORE_STOPPING, MOST_STEPS_BETWEEN_EVALUATIONS = 55, 500
+CHECKS_BEFORE_STOPPING = 28
 UNSEEN_TREEBANK = DataFacts(digest="", sentences=10_000, words=180_000, synthetic=False)
 
 
@@ -57,5 +57,5 @@ def _guess(method: Method, data: DataFacts) -> float:
     steps_per_epoch = math.ceil(data.words / batch_words)
     steps = recipe.planned_steps(data.words, steps_per_epoch)
     if recipe.epochs is None:
-        steps = min(steps, EVALUATIONS_BEFORE_STOPPING * min(steps_per_epoch, MOST_STEPS_BETWEEN_EVALUATIONS))
+        steps = min(steps, CHECKS_BEFORE_STOPPING * recipe.steps_between_checks(data.words, steps_per_epoch))
     return steps * batch_words / WORDS_TRAINED_A_SECOND[_kind(method)] / 60
