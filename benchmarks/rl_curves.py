@@ -22,7 +22,8 @@ from parse_gym.files import atomic_write
 from parse_gym_agents import AveragedDuelingDQN, make_vec_env
 
 RESULTS = Path(__file__).parent / "results" / "rl_curves.json"
-CPU_SECONDS, POINTS, SEEDS, ENVS = 60, 6, (0, 1, 2), 64
+MEASURED_AT = (2, 5, 12, 30, 60, 120)  # CPU seconds
+SEEDS, ENVS = (0, 1, 2), 64
 CURVE_TREES = generate_trees(100, seed=77, max_length=40)
 
 # SB3's DQN gets our sizes and rates, so that only the algorithm differs.
@@ -57,12 +58,12 @@ class Curve(BaseCallback):
         return time.process_time() - self.start
 
     def _on_step(self) -> bool:
-        if (seconds := self.seconds) >= CPU_SECONDS * (len(self.points) + 1) / POINTS:
+        if (seconds := self.seconds) >= MEASURED_AT[len(self.points)]:
             self.points.append(
                 {"cpu_seconds": round(seconds), "steps": self.num_timesteps} | measure(self.model, CURVE_TREES)
             )
             self.start = time.process_time() - seconds
-        return len(self.points) < POINTS
+        return len(self.points) < len(MEASURED_AT)
 
 
 def run(name: str, seed: int) -> dict:
@@ -71,16 +72,15 @@ def run(name: str, seed: int) -> dict:
     agent.set_logger(Logger(None, []))
     curve = Curve()
     if isinstance(agent, DQN):  # the usual schedule, but by the clock
-        agent.exploration_schedule = lambda _: float(np.interp(curve.seconds, [0, CPU_SECONDS / 10], [1, 0.05]))
+        agent.exploration_schedule = lambda _: float(np.interp(curve.seconds, [0, MEASURED_AT[-1] / 10], [1, 0.05]))
     agent.learn(2**62, curve, log_interval=2**62)
     return {"agent": name, "seed": seed, "curve": curve.points, "final": measure(agent)}
 
 
 def main() -> None:
     torch.set_num_threads(1)
-    measure(
-        AveragedDuelingDQN("MlpPolicy", make_vec_env("ParseEnv-Swap-v0", ENVS)).learn(2000), CURVE_TREES
-    )  # compiles
+    warm_up = AveragedDuelingDQN("MlpPolicy", make_vec_env("ParseEnv-Swap-v0", ENVS)).learn(2000)
+    measure(warm_up, CURVE_TREES)  # compiles the kernels, which no run should pay for
     runs = json.loads(RESULTS.read_text()) if RESULTS.exists() else []
     for seed in SEEDS:
         for name in AGENTS:

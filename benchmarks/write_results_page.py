@@ -6,15 +6,21 @@ To add a section, write a function that returns a `Section`, and list it in `SEC
 """
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
 
 from parse_gym.files import atomic_write, read_toml
 from parse_gym_pipeline.experiment.cells import Method
 from parse_gym_pipeline.experiment.comparison import Findings, Gain
 from parse_gym_pipeline.experiment.grid import read_grid
+from parse_gym_pipeline.experiment.plot import MEAN_COLOUR, OVERALL_COLOUR, as_svg, plot_svg
 from parse_gym_pipeline.experiment.reports import gain_table, mean_score, score_table
 from parse_gym_pipeline.experiment.store import Store
 from parse_gym_pipeline.experiment.tables import MISSING, interval, markdown_table, markdown_text, number, wins
@@ -25,6 +31,7 @@ PAPER = read_toml(HERE / "paper" / "table1.toml")
 FEWEST_PAIRS = 3
 CLOSE_TO_EXACT = 0.5  # LAS; the paper names no margin
 RAW_TEXT_PAIRS = 3
+REGRET_TICKS = (0.01, 0.02, 0.05, 0.1)
 NOT_RUN = "not yet run"
 
 INTRODUCTION = """# Results
@@ -54,12 +61,12 @@ No mark allows for the number of claims tested."""
 
 @dataclass
 class Section:
-    """`claims` are rows of the table at the top, and `plots` says what to draw at which path under docs/."""
+    """`claims` are rows of the table at the top, and `plots` draw the SVG file for each path under docs/."""
 
     title: str
     parts: list[str]
     claims: list[list[str]] = field(default_factory=list)
-    plots: dict[str, Findings] = field(default_factory=dict)
+    plots: dict[str, Callable[[], str]] = field(default_factory=dict)
 
 
 def verdict(gain: Gain, floor: float, expected: float) -> str:
@@ -110,7 +117,7 @@ def grid_section(title: str, about: str, findings: Findings, tables: list[str], 
     if any(findings.gain(*pair).differences for pair in findings.comparisons()):
         path = f"images/{name}-gains.svg"
         section.parts += [gain_table(findings), f"![Gains over the static oracle, on gold tags]({path})"]
-        section.plots[path] = findings
+        section.plots[path] = partial(plot_svg, findings)
     return section
 
 
@@ -245,23 +252,42 @@ def agents(results: Path) -> Section:
         "suboptimal_percent": "Suboptimal, %",
         "wrong_heads_percent": "Wrong heads, %",
     }
-    finals, curves = [], []
-    for name, own in runs.items():
-        finals.append(
-            [markdown_text(name), str(len(own)), *(spread([run["final"][key] for run in own]) for key in measures)]
-        )
-        points = list(zip(*(run["curve"] for run in own), strict=True))
-        curves.append([markdown_text(name), *(f"{fmean(one['mean_regret'] for one in seeds):.3f}" for seeds in points)])
-    parts = [command("python benchmarks/rl_curves.py"), f"{NOT_RUN.capitalize()}."]
-    if runs:
-        parts[1:] = [
-            "On `ParseEnv-Swap-v0`, with synthetic trees and the same CPU time for all.\n"
-            "Means ± standard deviations over seeds:",
-            markdown_table(["Agent", "Seeds", *measures.values()], finals),
-            "Mean regret as training goes on, by CPU seconds:",
-            markdown_table(["Agent", *(str(seeds[0]["cpu_seconds"]) for seeds in points)], curves),
-        ]
-    return Section("Agents and ablations", parts)
+    title, parts, path = "Agents and ablations", [command("python benchmarks/rl_curves.py")], "images/rl-curves.svg"
+    if not runs:
+        return Section(title, [*parts, f"{NOT_RUN.capitalize()}."])
+    finals = [
+        [markdown_text(name), str(len(own)), *(spread([run["final"][key] for run in own]) for key in measures)]
+        for name, own in runs.items()
+    ]
+    seconds = max(run["curve"][-1]["cpu_seconds"] for own in runs.values() for run in own)
+    parts += [
+        f"On `ParseEnv-Swap-v0`, with synthetic trees and {seconds} CPU seconds for each run.\n"
+        "Means ± standard deviations over seeds, at the end:",
+        markdown_table(["Agent", "Seeds", *measures.values()], finals),
+        f"![Each agent's regret as its training goes on]({path})",
+    ]
+    return Section(title, parts, plots={path: partial(as_svg, partial(draw_curves, runs))})
+
+
+def draw_curves(runs: dict[str, list[dict]]) -> Figure:
+    """One panel for each rival of the first agent."""
+    ours, *rivals = runs
+    figure = Figure(figsize=(10, 5.5), layout="constrained")
+    panels = figure.subplots(2, -(-max(len(rivals), 1) // 2), sharex=True, sharey=True, squeeze=False).ravel()
+    for panel, rival in zip(panels, rivals, strict=False):
+        for name, colour in (ours, MEAN_COLOUR), (rival, OVERALL_COLOUR):
+            seconds = [point["cpu_seconds"] for point in runs[name][0]["curve"]]
+            regrets = np.array([[point["mean_regret"] for point in run["curve"]] for run in runs[name]])
+            panel.loglog(seconds, regrets.mean(axis=0), ".-", color=colour, label=name)
+            panel.fill_between(seconds, regrets.min(axis=0), regrets.max(axis=0), color=colour, alpha=0.2, linewidth=0)
+        panel.minorticks_off()
+        panel.set_xticks(seconds, map(str, seconds))
+        panel.set_yticks(REGRET_TICKS, map(str, REGRET_TICKS))
+        panel.legend(frameon=False, fontsize=9)
+        panel.spines[["top", "right"]].set_visible(False)
+    figure.supxlabel("CPU seconds", fontsize=10)
+    figure.supylabel("Regret of a choice, in arcs: mean and range of seeds", fontsize=10)
+    return figure
 
 
 SECTIONS = [table1, raw_text, tuned, recovery, agents]
@@ -279,10 +305,8 @@ def page(sections: list[Section]) -> str:
 
 
 def main() -> None:
-    from parse_gym_pipeline.experiment.plot import plot_svg
-
     sections = build_sections()
-    plots = {path: plot_svg(findings) for section in sections for path, findings in section.plots.items()}
+    plots = {path: draw() for section in sections for path, draw in section.plots.items()}
     for path, text in (plots | {"results.md": page(sections)}).items():
         with atomic_write(DOCS / path) as stream:
             stream.write(text.encode())

@@ -3,7 +3,7 @@
 import io
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import fmean
 
 from matplotlib import rc_context
@@ -23,10 +23,14 @@ Row = tuple[str, Sequence[float]]
 
 
 def plot_svg(findings: Findings) -> str:
+    return as_svg(lambda: draw(findings))
+
+
+def as_svg(draw_figure: Callable[[], Figure]) -> str:
     text = io.StringIO()
     with rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the viewer's fonts draw the text
-        draw(findings).savefig(text, format="svg", metadata={"Date": None})
+        draw_figure().savefig(text, format="svg", metadata={"Date": None})
     return text.getvalue()
 
 
