@@ -33,9 +33,7 @@ class Learner:
             torch.default_generator.manual_seed(seed)
             self.network = Network(blueprint).to(device)
         self._parameters = dict(self.network.named_parameters())
-        self._averages = {name: weight.detach() for name, weight in self._parameters.items()}
-        if recipe.averaging:
-            self._averages = {name: weight.clone() for name, weight in self._averages.items()}
+        self._averages = {name: weight.detach().clone() for name, weight in self._parameters.items()}
         self._optimizer = torch.optim.AdamW(
             self._parameters.values(),
             betas=(0.9, 0.999 if self._paper else 0.95),
@@ -143,9 +141,8 @@ class Learner:
             torch.nn.utils.clip_grad_norm_(weights, GRADIENT_NORM, foreach=True)
         self._optimizer.param_groups[0]["lr"] = rate
         self._optimizer.step()
-        if recipe.averaging:
-            for average, weight in zip(self._averages.values(), weights, strict=True):
-                average.lerp_(weight, 1 / (1 + recipe.averaging * step))
+        for average, weight in zip(self._averages.values(), weights, strict=True):
+            average.lerp_(weight, 1 / (1 + recipe.averaging * step))
 
     def _dropout(self, rate: float, rng: np.random.Generator, runs: np.ndarray | None = None) -> Dropout:
         """Masks come from NumPy, which draws them several times faster than torch, and from the step's own seed.

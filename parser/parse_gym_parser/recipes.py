@@ -89,7 +89,7 @@ WARM_UP = 0.03  # of the run
 FEWEST_CHECKS, MOST_STEPS_BETWEEN_CHECKS = 16, 500
 PAPER_MAX_STEPS = 50_000
 PAPER_CHECK_STEPS = (50, 2_000)  # the fewest and the most between two checks
-PAPER_DECAY = 0.9
+PAPER_DECAY = 0.97
 PAPER_PATIENCE = 5  # checks without a better dev LAS
 
 PAPER = Recipe(
@@ -98,7 +98,7 @@ PAPER = Recipe(
     epochs=None,
     learning_rate=4e-3,
     weight_decay=0.0,
-    averaging=0.0,
+    averaging=0.2,
     hidden_dropout=0.0,
     channel_dropout=0.0,
     rare_forms=0.25,

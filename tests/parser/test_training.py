@@ -53,7 +53,7 @@ def test_the_paper_recipe_has_the_sizes_of_appendix_b():
 
 def test_the_paper_recipe_checks_about_once_an_epoch_and_slows_down_with_each_check():
     assert [recipes.PAPER.steps_between_checks(1, epoch) for epoch in (3, 91, 7_000)] == [50, 91, 2_000]
-    assert [recipes.PAPER.rate(0.5, checks) for checks in (0, 2)] == pytest.approx([0.004, 0.00324])
+    assert [recipes.PAPER.rate(0.5, checks) for checks in (0, 2)] == pytest.approx([0.004, 0.0037636])
 
 
 @pytest.mark.parametrize("recipe", ["tuned", "paper"])
