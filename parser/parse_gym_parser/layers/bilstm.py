@@ -19,7 +19,8 @@ class ReadingOrder:
 
     Attributes:
         words: One row for each direction.
-        times: The stretch of `words` that each time takes. A sentence keeps its place within the stretches.
+        time, rank: For each of their columns, the time and the sentence's place in that order.
+        times: The stretch of `words` that each time takes.
     """
 
     def __init__(self, offsets: np.ndarray) -> None:
@@ -63,10 +64,8 @@ class _BiLSTM(torch.autograd.Function):
         trace = _Trace(np.empty((2, count, 4 * units), np.float32), *np.empty((3, 2, count, units), np.float32))
         for way, weight in enumerate(input_weights):
             torch.from_numpy(trace.gates[way]).copy_((inputs @ weight.T)[:count])
-        outputs, (output, cell) = (
-            np.empty((count, 2, units), np.float32),
-            np.zeros((2, 2, order.sentences, units), np.float32),
-        )
+        outputs = np.empty((count, 2, units), np.float32)
+        output, cell = np.zeros((2, 2, order.sentences, units), np.float32)
         sums, biases = np.empty((2, order.sentences, 4 * units), np.float32), bias.detach().numpy()
         transposed = np.ascontiguousarray(recurrent.transpose(0, 2, 1))
         for start, end in order.times:

@@ -12,7 +12,7 @@ from parse_gym_pipeline.experiment.store import Result
 # Round figures from runs on Hungarian, on one core of a server.
 WORDS_TRAINED_A_SECOND = {("paper", "base"): 6_500, ("tuned", "base"): 7_500, ("tuned", "small"): 10_000}
 ORACLE_MINUTES = {"paper": 8.0, "tuned": 5.0}
-CHECKS_BEFORE_STOPPING = 28
+CHECKS_BEFORE_STOPPING = 45
 UNSEEN_TREEBANK = DataFacts(digest="", sentences=10_000, words=180_000, synthetic=False)
 
 
