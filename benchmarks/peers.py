@@ -24,17 +24,21 @@ def split_text(treebank: Path, split: str) -> str:
     return (gzip.decompress(data) if path.suffix == ".gz" else data).decode()
 
 
+def udpipe_sentences(conllu: str):
+    from ufal import udpipe
+
+    reader, found = udpipe.InputFormat.newConlluInputFormat(), udpipe.Sentences()
+    reader.setText(conllu)
+    while reader.nextSentence(sentence := udpipe.Sentence()):
+        found.append(sentence)
+    return found
+
+
 def train_udpipe(treebank: Path, model: Path) -> None:
     from ufal import udpipe
 
-    def sentences(split: str) -> udpipe.Sentences:
-        reader, found = udpipe.InputFormat.newConlluInputFormat(), udpipe.Sentences()
-        reader.setText(split_text(treebank, split))
-        while reader.nextSentence(sentence := udpipe.Sentence()):
-            found.append(sentence)
-        return found
-
-    trained = udpipe.Trainer.train("morphodita_parsito", sentences("train"), sentences("dev"), "none", "none", "")
+    train, dev = (udpipe_sentences(split_text(treebank, split)) for split in ("train", "dev"))
+    trained = udpipe.Trainer.train("morphodita_parsito", train, dev, "none", "none", "")
     model.write_bytes(trained)
 
 

@@ -13,6 +13,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from peers import udpipe_sentences
 from ufal import udpipe
 
 from parse_gym import Treebank, load_oracle
@@ -44,17 +45,8 @@ def conllu(sentences) -> str:
 
 
 def train_udpipe(train, dev, tokenizer: str, tagger: str) -> bytes:
-    def converted(sentences) -> udpipe.Sentences:
-        reader, found = udpipe.InputFormat.newConlluInputFormat(), udpipe.Sentences()
-        reader.setText(conllu(sentences))
-        while reader.nextSentence(sentence := udpipe.Sentence()):
-            found.append(sentence)
-        return found
-
-    error = udpipe.ProcessingError()
-    model = udpipe.Trainer.train(
-        "morphodita_parsito", converted(train), converted(dev), tokenizer, tagger, "none", error
-    )
+    splits, error = (udpipe_sentences(conllu(split)) for split in (train, dev)), udpipe.ProcessingError()
+    model = udpipe.Trainer.train("morphodita_parsito", *splits, tokenizer, tagger, "none", error)
     if error.occurred():
         raise ParseGymError(f"UDPipe could not be trained: {error.message}")
     return model
