@@ -71,7 +71,8 @@ class Recipe:
     def steps_between_checks(self, words: int, steps_per_epoch: int) -> int:
         """How often the parser is scored on dev: about once an epoch, if that is what ends the run."""
         if self.epochs is None:
-            return sorted([steps_per_epoch, *PAPER_CHECK_STEPS])[1]
+            fewest, most = PAPER_CHECK_STEPS
+            return min(max(steps_per_epoch, fewest), most)
         return min(math.ceil(self.planned_steps(words, steps_per_epoch) / FEWEST_CHECKS), MOST_STEPS_BETWEEN_CHECKS)
 
     def rate(self, share_done: float, checks_done: float) -> float:
@@ -88,7 +89,7 @@ SMALL_TREEBANK_WORDS = 20_000
 WARM_UP = 0.03  # of the run
 FEWEST_CHECKS, MOST_STEPS_BETWEEN_CHECKS = 16, 500
 PAPER_MAX_STEPS = 50_000
-PAPER_CHECK_STEPS = (50, 2_000)  # the fewest and the most between two checks
+PAPER_CHECK_STEPS = (50, 2_000)  # the fewest and the most steps between two checks
 PAPER_DECAY = 0.97
 PAPER_PATIENCE = 5  # checks without a better dev LAS
 
