@@ -1,6 +1,7 @@
 """What a parser looks like, and how it is trained."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -33,7 +34,11 @@ class Recipe:
 
     Attributes:
         batch_sentences: Sentences in a batch, or None to fill batches by `batch_words`.
-        epochs: Passes over a small treebank, or None for `PAPER_MAX_STEPS` and early stopping alone.
+        epochs: Passes over a small treebank, or None to stop early. Only then do the next four apply.
+        most_steps: Where a run ends that has not stopped early.
+        check_steps: The fewest and the most steps between two dev checks.
+        decay: The factor by which the learning rate falls from one dev check to the next.
+        patience: The run ends after this many checks without a better dev LAS.
         averaging: The saved weights average about this share of the steps so far.
         rare_forms: A form seen n times is hidden with probability `rare_forms / (rare_forms + n)`.
         untagged: The share of sentences that are shown without UPOS and FEATS.
@@ -46,6 +51,10 @@ class Recipe:
     batch_sentences: int | None = None
     batch_words: int = 300
     epochs: int | None = 50
+    most_steps: int = 50_000
+    check_steps: Sequence[int] = (50, 2_000)
+    decay: float = 0.97
+    patience: int = 5
     learning_rate: float = 7e-3
     weight_decay: float = 0.25
     averaging: float = 0.1
@@ -65,20 +74,20 @@ class Recipe:
     def planned_steps(self, words: int, steps_per_epoch: int) -> int:
         """Larger treebanks get more steps, but fewer epochs."""
         if self.epochs is None:
-            return PAPER_MAX_STEPS
+            return self.most_steps
         return math.ceil(steps_per_epoch * self.epochs * min(1.0, SMALL_TREEBANK_WORDS / words) ** 0.4)
 
     def steps_between_checks(self, words: int, steps_per_epoch: int) -> int:
         """How often the parser is scored on dev: about once an epoch, if that is what ends the run."""
         if self.epochs is None:
-            fewest, most = PAPER_CHECK_STEPS
+            fewest, most = self.check_steps
             return min(max(steps_per_epoch, fewest), most)
         return min(math.ceil(self.planned_steps(words, steps_per_epoch) / FEWEST_CHECKS), MOST_STEPS_BETWEEN_CHECKS)
 
     def rate(self, share_done: float, checks_done: float) -> float:
         """The learning rate. Without a planned end, it falls by the same factor from each dev check to the next."""
         if self.epochs is None:
-            return self.learning_rate * PAPER_DECAY**checks_done
+            return self.learning_rate * self.decay**checks_done
         return self.learning_rate * min(0.1 + share_done / WARM_UP, 1.0, 2.0 * (1.05 - share_done))
 
     def words_per_batch(self, words: int) -> int:
@@ -88,10 +97,6 @@ class Recipe:
 SMALL_TREEBANK_WORDS = 20_000
 WARM_UP = 0.03  # of the run
 FEWEST_CHECKS, MOST_STEPS_BETWEEN_CHECKS = 16, 500
-PAPER_MAX_STEPS = 50_000
-PAPER_CHECK_STEPS = (50, 2_000)  # the fewest and the most steps between two checks
-PAPER_DECAY = 0.97
-PAPER_PATIENCE = 5  # checks without a better dev LAS
 
 PAPER = Recipe(
     Architecture(paper=True, form=128, upos=32, feats=32, lstm=128, layers=1, hidden=256),

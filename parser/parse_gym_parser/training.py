@@ -22,7 +22,7 @@ from parse_gym_parser.examples import Examples, fingerprint, heads_of, hold_out,
 from parse_gym_parser.learner import Learner
 from parse_gym_parser.model import Blueprint, Model
 from parse_gym_parser.parser import Parser, parse_with_signals
-from parse_gym_parser.recipes import PAPER_PATIENCE, find_recipe
+from parse_gym_parser.recipes import find_recipe
 from parse_gym_parser.report import TrainingReport
 from parse_gym_parser.run_folder import RunFolder
 from parse_gym_parser.vocabulary import Vocabulary
@@ -149,7 +149,7 @@ class _Run:
         self.clock, self.minutes, self.seed, self.curves = clock, minutes, seed, curves
         recipe = learner.recipe
         self.interval = recipe.steps_between_checks(examples.words, examples.steps_per_epoch)
-        self.patience = PAPER_PATIENCE * self.interval if recipe.epochs is None else math.inf
+        self.patience = recipe.patience * self.interval if recipe.epochs is None else math.inf
 
     def train(self, progress: ReportProgress | None) -> None:
         report, losses = self.report, []

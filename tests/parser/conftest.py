@@ -20,9 +20,8 @@ def train():
     def run(out, *, oracle="static", system="swap", epochs=2, **options):
         with pytest.MonkeyPatch.context() as patch:
             patch.setitem(recipes.RECIPES, ("tuned", "base"), shrunk(recipes.SMALL, epochs=epochs))
-            patch.setitem(recipes.RECIPES, ("paper", "base"), shrunk(recipes.PAPER, learning_rate=0.02))
-            patch.setattr(recipes, "PAPER_MAX_STEPS", 8 * epochs)
-            patch.setattr(recipes, "PAPER_CHECK_STEPS", (8, 8))
+            paper = shrunk(recipes.PAPER, learning_rate=0.02, most_steps=8 * epochs, check_steps=(8, 8))
+            patch.setitem(recipes.RECIPES, ("paper", "base"), paper)
             teacher = load_oracle(oracle, system) if isinstance(oracle, str) else oracle
             return train_parser(**(toy | options), oracle=teacher, out=out)
 

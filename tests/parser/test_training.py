@@ -68,6 +68,7 @@ def test_a_stopped_run_resumes_to_the_very_same_parser(train, tmp_path, recipe):
     with pytest.raises(ParseGymError, match="differ from its run: seed, dev sentences"):
         train(tmp_path / "stopped", resume=True, seed=1, dev=toy_treebank(5), **options)
     shares = []
+    options["epochs"] = 7  # as if a later release had changed the schedule
     _, resumed = train(tmp_path / "stopped", resume=True, progress=lambda done, _: shares.append(done), **options)
     assert shares[0] > 0.4
     assert (resumed.steps, resumed.dev_las) == (whole.steps, whole.dev_las)
