@@ -52,11 +52,9 @@ Student's t at 95% over those pairs. The paper's gain is its mean on the same tr
 | reproduced | The interval lies above zero, whether or not the gain is as large as the paper's |
 | not reproduced | Otherwise, if the interval lies below the paper's gain |
 | within noise | The interval holds both zero and the paper's gain |
-| {NOT_RUN} | Fewer than {FEWEST_PAIRS} pairs are done |
+| so far; {NOT_RUN} | Only some of the planned pairs are done; fewer than {FEWEST_PAIRS} are |
 
-A mark "so far" rests on only some of the planned pairs. The learned oracle counts as close to the exact one if the
-interval lies above -{CLOSE_TO_EXACT}, a margin of ours, and as not close if it lies below.
-No mark allows for the number of claims tested."""
+For "close to exact", -{CLOSE_TO_EXACT} takes the place of zero; that margin is ours. No mark allows for the number of claims tested."""
 
 
 @dataclass
@@ -122,7 +120,7 @@ def grid_section(title: str, about: str, findings: Findings, tables: list[str], 
 
 
 def table1_claims(findings: Findings) -> list[list[str]]:
-    def row(text: str, method: Method, baseline: Method, margin: float | None = None) -> list[str]:
+    def row(text: str, method: Method, baseline: Method, floor: float = 0) -> list[str]:
         gain, columns = findings.gain(method, baseline), (column_of(method), column_of(baseline))
         if method.all_trees:
             expected = PAPER["all_trees_gain"]
@@ -130,14 +128,13 @@ def table1_claims(findings: Findings) -> list[list[str]]:
         else:
             expected = paper_gain(*columns, list(gain.by_treebank or findings.grid.treebanks))
             paper = f"{expected:+.2f} ({paper_gain(*columns, [None]):+.2f} on all 55)"
-        mark = verdict(gain, 0, expected) if margin is None else verdict(gain, -margin, -margin)
-        return claim(text, paper, gain, mark)
+        return claim(text, paper, gain, verdict(gain, floor, expected))
 
     rows, methods = [], {column_of(method): method for method in findings.grid.methods}
     for method, baseline in findings.comparisons():
         teacher = method.oracle + " on all trees (ADO\\*)" * method.all_trees
         rows.append(row(f"{method.system.name}: {teacher} beats static", method, baseline))
-    closeness = methods["hybrid learned"], methods["hybrid exact"], CLOSE_TO_EXACT
+    closeness = methods["hybrid learned"], methods["hybrid exact"], -CLOSE_TO_EXACT
     return [*rows, row("hybrid: learned is close to exact", *closeness)]
 
 

@@ -39,6 +39,15 @@ def test_the_rule_for_marks(differences, mark):
     assert writer.verdict(Gain({"hu": differences}, planned=4), floor=0, expected=0.5) == mark
 
 
+@pytest.mark.parametrize(("gap", "mark"), [(0.2, "**reproduced**"), (0.55, "**not reproduced**")])
+def test_a_clear_gap_to_the_exact_oracle_is_not_called_noise(tmp_path, gap, mark):
+    for cell in writer.load_findings("table1", tmp_path).grid.cells:
+        las = 80 - (cell.method.oracle == "learned") * (gap + (cell.seed - 2) / 5)
+        Store(tmp_path / "table1").write(cell, result_of(las))
+    (row,) = [row for row in writer.table1(tmp_path).claims if "close to exact" in row[0]]
+    assert row[-1] == mark
+
+
 def test_a_page_from_some_of_the_results(tmp_path):
     for name in "table1", "tuned":
         for cell in writer.load_findings(name, tmp_path).grid.cells:
