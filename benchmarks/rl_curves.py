@@ -22,7 +22,7 @@ from parse_gym.files import atomic_write
 from parse_gym_agents import AveragedDuelingDQN, make_vec_env
 
 RESULTS = Path(__file__).parent / "results" / "rl_curves.json"
-MEASURED_AT = (10, 20, 30, 40, 50, 60)  # CPU seconds
+MEASURED_AT = (10, 20, 30, 45, 60, 90, 120, 150, 180)  # CPU seconds
 SEEDS, ENVS = (0, 1, 2), 64
 CURVE_TREES = generate_trees(100, seed=77, max_length=40)
 

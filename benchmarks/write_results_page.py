@@ -278,7 +278,7 @@ def draw_curves(runs: dict[str, list[dict]]) -> Figure:
             panel.loglog(seconds, regrets.mean(axis=0), ".-", color=colour, label=name)
             panel.fill_between(seconds, regrets.min(axis=0), regrets.max(axis=0), color=colour, alpha=0.2, linewidth=0)
         panel.minorticks_off()
-        panel.set_xticks(seconds, map(str, seconds))
+        panel.set_xticks(seconds[::2], map(str, seconds[::2]))
         panel.set_yticks(REGRET_TICKS, map(str, REGRET_TICKS))
         panel.legend(frameon=False, fontsize=9)
         panel.spines[["top", "right"]].set_visible(False)
