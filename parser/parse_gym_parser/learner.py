@@ -18,7 +18,7 @@ SHORT_RUN = 2_500  # steps; in longer runs the weights decay as much in all, and
 GRADIENT_NORM = 1.0
 LABEL_WEIGHT, TAG_WEIGHT, HEAD_WEIGHT = 2.0, 0.5, 0.5  # against the actions' loss
 HEAD_START = 2.0  # for each arc of margin
-MARGIN_RANGE = (1.0, 2.0)  # a mere preference is taught as firmly as an arc, and a disaster as two
+MARGIN_RANGE = (0.4, 1.5)  # in arcs: a mere preference is still taught, and a disaster does not drown the rest
 MOMENTS = ("exp_avg", "exp_avg_sq", "step")
 
 
@@ -51,7 +51,8 @@ class Learner:
         table = network.table(layers[-1])
         scorer = network.blueprint.scorer(network.weights(), table.detach().cpu().numpy())
         exploration = recipe.exploration if may_explore and self.oracle.dynamic else 0.0
-        rollout = roll_out(self.oracle, scorer, batch.heads, batch.offsets, Policy(exploration, recipe.tolerance), rng)
+        policy = Policy(exploration, recipe.tolerance, recipe.free_shift)
+        rollout = roll_out(self.oracle, scorer, batch.heads, batch.offsets, policy, rng)
         if self._paper:
             loss = self._paper_loss(batch, table, rollout)
         else:

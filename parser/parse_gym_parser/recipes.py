@@ -44,6 +44,7 @@ class Recipe:
         untagged: The share of sentences that are shown without UPOS and FEATS.
         exploration: How often a mistake is followed, once `exploration_start` epochs are over.
         tolerance: A move with a margin up to this is no mistake to follow. The tuned oracles' preferences are such.
+        free_shift: A shift with a margin up to this is right too. By a tuned oracle, it only puts off a ready arc.
         channel_dropout: Twice this share of words lose their form and affixes, and half of it each of their tags.
     """
 
@@ -63,9 +64,10 @@ class Recipe:
     channel_dropout: float = 0.1
     rare_forms: float = 1.0
     untagged: float = 0.15
-    exploration: float = 0.9
+    exploration: float = 0.3
     exploration_start: float = 2.0
     tolerance: float = 0.75
+    free_shift: float = 0.25
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Recipe":
@@ -109,7 +111,9 @@ PAPER = Recipe(
     channel_dropout=0.0,
     rare_forms=0.25,
     untagged=0.0,
+    exploration=0.9,
     tolerance=0.0,
+    free_shift=0.0,
 )
 BASE = Recipe(Architecture(paper=False, form=64, upos=32, feats=64, lstm=128, layers=2, hidden=128))
 SMALL = replace(

@@ -19,10 +19,11 @@ ACTION, WORD, FEATURES = range(3)
 
 
 class Policy(NamedTuple):
-    """A move of the parser's with a margin above `tolerance` is followed with probability `exploration`."""
+    """How a walk treats the parser's choices. `Recipe` explains each value."""
 
     exploration: float
     tolerance: float
+    free_shift: float
 
 
 class Rollout(NamedTuple):
@@ -114,6 +115,8 @@ def _step(
         least = margins[index].min()
         for action in range(len(moves)):
             margins[index, action] -= least
+            if moves[action, kernel.KIND] == kernel.SHIFT and margins[index, action] <= policy.free_shift:
+                margins[index, action] = 0
         scoring.describe(scorer, row, first, children[first:], features)
         scoring.score(scorer, features, hidden, scores)
         action = _choose(moves, row, scores, margins[index], policy, swaps_left[index], stream)

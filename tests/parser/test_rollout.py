@@ -5,17 +5,18 @@ from parse_gym import Oracle, ParseGymError, State, load_oracle
 from parse_gym.treebank import toy_treebank
 from parse_gym_parser import scoring
 from parse_gym_parser.model import Model
+from parse_gym_parser.recipes import BASE
 from parse_gym_parser.rollout import Policy, roll_out
 
 TREES = [sentence.heads for sentence in toy_treebank(12, 5)]
 
 
-def random_rollout(folder, oracle, trees, exploration):
+def random_rollout(folder, oracle, trees, exploration, free_shift=0.0):
     model, rng = Model.load(folder), np.random.default_rng(0)
     heads, offsets = np.concatenate(trees), np.cumsum([0, *map(len, trees)])
     rows = scoring.LEARNED_ROWS + len(heads) * model.blueprint.rows_per_word
     scorer = model.blueprint.scorer(model.weights, rng.normal(size=(rows, 32)).astype(np.float32))
-    return roll_out(oracle, scorer, heads, offsets, Policy(exploration, tolerance=0.0), rng)
+    return roll_out(oracle, scorer, heads, offsets, Policy(exploration, 0.0, free_shift), rng)
 
 
 def test_without_exploration_every_word_gets_its_gold_head(folders):
@@ -31,6 +32,19 @@ def test_exploration_follows_mistakes_and_records_the_oracles_margins_for_them(f
         state = state.apply(action)
     assert state.done
     assert (rollout.attached_words >= 0).sum() == len(tree) - state.arcs_lost < len(tree)
+
+
+@pytest.mark.parametrize(
+    ("tree", "right_moves"),
+    [
+        ([2, 0, 2], {"shift", "left"}),  # word 1 can still be attached after word 3
+        ([0, 1, 1], {"right"}),  # after a shift, word 2 would have to be swapped or skipped
+    ],
+)
+def test_a_shift_is_right_too_if_it_only_puts_off_a_ready_arc(folders, tree, right_moves):
+    oracle = load_oracle("learned")
+    after_two_shifts = random_rollout(folders["tuned"], oracle, [tree], 0.0, BASE.free_shift).margins[2]
+    assert {oracle.system.action_names[action] for action in np.flatnonzero(after_two_shifts == 0)} == right_moves
 
 
 def test_a_state_is_described_by_three_stack_words_and_one_buffer_word(folders):
