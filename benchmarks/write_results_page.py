@@ -195,7 +195,20 @@ def raw_text(results: Path) -> Section:
 
 
 def tuned(results: Path) -> Section:
-    findings = load_findings("tuned", results)
+    about = (
+        "The shipped swap oracle against the static one, with the same parser and the same number of steps.\n"
+        "The teaching was chosen on the dev sets of these treebanks."
+    )
+    return tuned_section("The tuned recipe", about, "`tuned` recipe", load_findings("tuned", results))
+
+
+def unseen(results: Path) -> Section:
+    about = "The same comparison, on treebanks that had no part in choosing the teaching."
+    setting = "`tuned` recipe, other treebanks"
+    return tuned_section("The tuned recipe on other treebanks", about, setting, load_findings("unseen", results))
+
+
+def tuned_section(title: str, about: str, setting: str, findings: Findings) -> Section:
     (pair,) = findings.comparisons()
     gain, expected = findings.gain(*pair), paper_gain("swap learned", "swap static", [None])
     tables = [f"Test LAS, on gold tags:\n\n{score_table(findings)}"] if findings.results else []
@@ -205,10 +218,9 @@ def tuned(results: Path) -> Section:
         goal = f"a mean gain of at least {expected:.2f}, the paper's, with an interval above zero"
         tables.append(f"Our goal is {goal}: **{met}**{so_far}.")
     row = claim(
-        "swap: learned beats static, `tuned` recipe", f"{expected:+.2f} on all 55", gain, verdict(gain, 0, expected)
+        f"swap: learned beats static, {setting}", f"{expected:+.2f} on all 55", gain, verdict(gain, 0, expected)
     )
-    about = "The shipped swap oracle against the static one, with the same parser and the same number of steps."
-    return grid_section("The tuned recipe", about, findings, tables, [row])
+    return grid_section(title, about, findings, tables, [row])
 
 
 def recovery(results: Path) -> Section:
@@ -287,7 +299,7 @@ def draw_curves(runs: dict[str, list[dict]]) -> Figure:
     return figure
 
 
-SECTIONS = [table1, raw_text, tuned, recovery, agents]
+SECTIONS = [table1, raw_text, tuned, unseen, recovery, agents]
 
 
 def build_sections(results: Path = RESULTS) -> list[Section]:
