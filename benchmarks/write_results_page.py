@@ -54,7 +54,8 @@ Student's t at 95% over those pairs. The paper's gain is its mean on the same tr
 | within noise | The interval holds both zero and the paper's gain |
 | so far; {NOT_RUN} | Only some of the planned pairs are done; fewer than {FEWEST_PAIRS} are |
 
-For "close to exact", -{CLOSE_TO_EXACT} takes the place of zero; that margin is ours. No mark allows for the number of claims tested."""
+For "close to exact", -{CLOSE_TO_EXACT} takes the place of zero; that margin is ours.
+No mark allows for the number of claims tested."""
 
 
 @dataclass

@@ -115,6 +115,12 @@ def test_only_selects_cells(tmp_path):
             select_cells(cells, conditions)
 
 
+def test_the_unseen_grid_differs_from_the_tuned_one_in_its_treebanks_only():
+    tuned, unseen = read_grid(GRIDS / "tuned.toml"), read_grid(GRIDS / "unseen.toml")
+    assert [method.label for method in unseen.methods] == [method.label for method in tuned.methods]
+    assert set(unseen.treebanks).isdisjoint(tuned.treebanks)
+
+
 def test_the_shipped_grids():
     table1, tuned, whole = (read_grid(GRIDS / f"{name}.toml") for name in ("table1", "tuned", "all-55"))
     assert (len(table1.methods), len(table1.cells), len(tuned.cells), len(whole.cells)) == (10, 90, 24, 1650)
