@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parse_gym.jit import compiled
+from parse_gym.jit import compiled, hot
 from parse_gym.transitions import kernel
 from parse_gym_parser import scoring
 
@@ -13,9 +13,10 @@ MOST_STEPS_PER_WORD = 2 + 2 * SWAPS_PER_WORD  # each swap is undone by a shift
 CERTAIN = 30.0  # the lead of a move that has no rival
 
 # A move's lead is its score minus its best rival's. Each word keeps that of the move that attached it, and the
-# smallest lead of the moves made while it was in each slot.
-ATTACHING, AS_S0, AS_S1, AS_B0 = range(4)
-LEADS = 4
+# smallest lead of the moves made while it was in each slot. Those are also small where only the order of arcs was in
+# doubt, so it keeps the smallest lead over an arc that would have given it another head, too.
+ATTACHING, AS_S0, AS_S1, AS_B0, OVER_OTHER_HEADS = range(5)
+LEADS = 5
 
 
 class Decoded(NamedTuple):
@@ -33,6 +34,18 @@ def decode(scorer: scoring.Scorer, offsets: np.ndarray) -> Decoded:
     return Decoded(*_decode(scorer, offsets, kernel.new_rows(1, int(np.diff(offsets).max()))[0]))
 
 
+@hot
+def _note_head(head: int, lead: float, index: int, closest: np.ndarray, closest_heads: np.ndarray) -> None:
+    """Keep a word's two smallest leads over arcs from different heads, and the head of the smallest."""
+    if head == closest_heads[index]:
+        closest[index, 0] = min(closest[index, 0], lead)
+    elif lead < closest[index, 0]:
+        closest[index, 1] = closest[index, 0]
+        closest[index, 0], closest_heads[index] = lead, head
+    else:
+        closest[index, 1] = min(closest[index, 1], lead)
+
+
 @compiled
 def _decode(scorer: scoring.Scorer, offsets: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, ...]:
     words, moves = offsets[-1], scorer.moves
@@ -42,6 +55,7 @@ def _decode(scorer: scoring.Scorer, offsets: np.ndarray, row: np.ndarray) -> tup
     leads, all_children = np.full((words, LEADS), CERTAIN, np.float32), scoring.new_children(words)
     actions, action_offsets = np.empty(words * MOST_STEPS_PER_WORD, np.int8), np.zeros_like(offsets)
     hidden, scores = np.empty((2, len(scorer.bias)), np.float32), np.empty(len(moves), np.float32)
+    closest, closest_heads = np.full((words, 2), CERTAIN, np.float32), np.full(words, kernel.NONE)
     steps = 0
     for sentence in range(len(offsets) - 1):
         first, end = offsets[sentence], offsets[sentence + 1]
@@ -64,6 +78,11 @@ def _decode(scorer: scoring.Scorer, offsets: np.ndarray, row: np.ndarray) -> tup
                 if kernel.buffer_size(row) > 0 if depth < 0 else depth < row[kernel.STACK_SIZE] - 1:
                     index = first + kernel.word_at(row, depth) - 1
                     leads[index, kind] = min(leads[index, kind], lead)
+            for action in range(len(moves)):
+                if moves[action, kernel.KIND] == kernel.ATTACH and kernel.is_legal(moves, row, action):
+                    index = first + kernel.word_at(row, moves[action, kernel.DEPENDENT_DEPTH]) - 1
+                    head = kernel.word_at(row, moves[action, kernel.HEAD_DEPTH])
+                    _note_head(head, scores[best] - scores[action], index, closest, closest_heads)
             swaps_left -= moves[best, kernel.KIND] == kernel.SWAP
             actions[steps] = best
             steps += 1
@@ -72,6 +91,7 @@ def _decode(scorer: scoring.Scorer, offsets: np.ndarray, row: np.ndarray) -> tup
                 index = first + word - 1
                 heads[index], attached_by[index] = kernel.get(row, kernel.HEAD, word), best
                 leads[index, ATTACHING] = lead
+                leads[index, OVER_OTHER_HEADS] = closest[index, int(closest_heads[index] == heads[index])]
                 for feature in range(len(features)):
                     features_by_word[index, feature] = features[feature]
         action_offsets[sentence + 1] = steps
