@@ -17,11 +17,11 @@ def train():
     """`train_parser` with tiny networks and short schedules, on toy sentences unless told otherwise."""
     toy = {"train": toy_treebank(80, 0), "dev": toy_treebank(30, 1)}
 
-    def run(out, *, oracle="static", system="swap", epochs=2, **options):
+    def run(out, *, oracle="static", system="swap", epochs=2, patience=recipes.PAPER.patience, **options):
         with pytest.MonkeyPatch.context() as patch:
             patch.setitem(recipes.RECIPES, ("tuned", "base"), shrunk(recipes.SMALL, epochs=epochs))
             paper = shrunk(recipes.PAPER, learning_rate=0.02, most_steps=8 * epochs, check_steps=(8, 8))
-            patch.setitem(recipes.RECIPES, ("paper", "base"), paper)
+            patch.setitem(recipes.RECIPES, ("paper", "base"), replace(paper, patience=patience))
             teacher = load_oracle(oracle, system) if isinstance(oracle, str) else oracle
             return train_parser(**(toy | options), oracle=teacher, out=out)
 
@@ -32,8 +32,8 @@ def train():
 def folders(train, tmp_path_factory):
     """A trained parser of each recipe."""
     found = {recipe: tmp_path_factory.mktemp(recipe) for recipe in ("tuned", "paper")}
-    for recipe, folder in found.items():
-        train(folder, recipe=recipe, oracle="learned" if recipe == "tuned" else "static", epochs=20)
+    train(found["tuned"], oracle="learned", epochs=20)
+    train(found["paper"], recipe="paper", epochs=60, patience=60)  # so small a dev set would stop it by chance
     return found
 
 
