@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from parse_gym.cli.console import progress_bar
 from parse_gym.errors import ParseGymError
@@ -18,6 +18,9 @@ from parse_gym_pipeline.experiment.corpora import Corpus
 from parse_gym_pipeline.experiment.store import Result
 from parse_gym_pipeline.experiment.version import code_version
 
+if TYPE_CHECKING:
+    from parse_gym_pipeline.run import Stage
+
 
 def train_teacher(method: Method, pool: Trees | None, keep_in: Path | None) -> bytes:
     """The file of the learned oracle that `method` needs."""
@@ -26,7 +29,8 @@ def train_teacher(method: Method, pool: Trees | None, keep_in: Path | None) -> b
     trees: Any = pool  # a treebank's heads are all that an oracle learns from
     with _training_folder(keep_in, pool and digest(pool.heads.tobytes())) as out:
         options = {"recipe": method.recipe, "minutes": method.oracle_minutes, "resume": True}
-        find_teacher("learned", method.system, trees, out, stage=progress_bar, **options)  # type: ignore[arg-type]
+        stage = _progress_titled(method.oracle_label)
+        find_teacher("learned", method.system, trees, out, stage=stage, **options)  # type: ignore[arg-type]
         return (out / ORACLE_FILE).read_bytes()
 
 
@@ -42,8 +46,9 @@ def run_cell(cell: Cell, corpus: Corpus, oracle_file: bytes | None, keep_in: Pat
             (out / ORACLE_FILE).write_bytes(oracle_file)
         teacher = load_oracle(method.oracle if oracle_file is None else out / ORACLE_FILE, method.system)
         options: dict[str, Any] = {"recipe": method.recipe, "size": method.size, "minutes": method.minutes}
-        options |= {"all_trees": method.all_trees, "seed": cell.seed, "resume": True, "stage": progress_bar}
-        outcome = teach_and_score(teacher, corpus.train, corpus.dev, corpus.test, out, **options)
+        options |= {"all_trees": method.all_trees, "seed": cell.seed, "resume": True}
+        stage = _progress_titled(cell.label)
+        outcome = teach_and_score(teacher, corpus.train, corpus.dev, corpus.test, out, stage=stage, **options)
     assert outcome.test is not None
     report = {key: round(value, 4) for key, value in asdict(outcome.report).items()}
     scores = {"test_las": round(outcome.test.las, 4), "test_uas": round(outcome.test.uas, 4)}
@@ -52,6 +57,11 @@ def run_cell(cell: Cell, corpus: Corpus, oracle_file: bytes | None, keep_in: Pat
     if isinstance(teacher, LearnedOracle):
         about = {"digest": weights, "recipe": teacher.recipe, "training": teacher.training}
     return Result(scores, report.pop("cpu_minutes"), corpus.facts, about, code, report)
+
+
+def _progress_titled(job: str) -> "Stage":
+    """Several jobs print at once, so their lines name the job rather than its one stage."""
+    return lambda _: progress_bar(job)
 
 
 @contextmanager

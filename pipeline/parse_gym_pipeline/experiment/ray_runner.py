@@ -19,6 +19,8 @@ QUIET_ENVIRONMENT = {
     # On Linux too. Otherwise Ray swaps 127.0.0.1 for the address that it finds by probing a route to 8.8.8.8,
     # and then listens on every interface.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_DEDUP_LOGS": "0",  # it would take the progress lines of two seeds for repeats
+    "RAY_COLOR_PREFIX": "0",  # it would colour log files too
 }
 QUIET_NODE: dict[str, Any] = {
     "include_dashboard": False,

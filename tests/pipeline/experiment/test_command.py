@@ -25,10 +25,13 @@ def experiment(tmp_path, monkeypatch):
 
 def test_without_ray_a_grid_runs_in_turn_and_only_once(experiment, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
+    monkeypatch.setattr("parse_gym.cli.console.SECONDS_BETWEEN_LOG_LINES", 0)
     grid = grid_of(tmp_path, QUICK + 'recipes = "paper"\nseeds = [4]\nresults = "found"')
     first = experiment()
     assert "Ray is not installed" in first.stderr
     assert "2 of 2 cells are done" in first.stdout
+    assert "the paper oracle for swap: 100%" in first.stderr
+    assert "bank swap learned (paper, 0 min) seed 4: 100% step" in first.stderr
 
     (oracle,) = (tmp_path / "runs" / "experiments" / "grid" / "oracles").iterdir()
     splits = (Treebank.load(tmp_path / "bank" / f"{split}.conllu") for split in ("train", "dev", "test"))
