@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 
 from parse_gym import Move, StateBatch, System
+from parse_gym.evaluation.play import Player, states_from_play
 from parse_gym.oracles.exact import DEFAULT_BUDGET, ExactOracle
-from parse_gym.oracles.measure_play import Player, states_from_play
 from parse_gym.oracles.static import StaticOracle
 from parse_gym.transitions.system import LEFT, LEFT_HYBRID, RIGHT, SHIFT, SWAP, SYSTEMS
-from parse_gym.treebank.trees import Trees
+from parse_gym.trees.packed import Trees
 
 TREEBANKS = ["grc", "la_ittb", "nl_lassysmall", "hu", "cs_cltt"]
 LENGTH_BOUNDS = [0, 20, 40, 60, 100, 1000]

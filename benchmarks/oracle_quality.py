@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 
 from parse_gym import ExactOracle, StateBatch, derivable, evaluate_oracle, load_oracle, load_system
-from parse_gym.oracles.measure_play import Player, play_trees
-from parse_gym.oracles.measure_scores import ChoiceScores
+from parse_gym.evaluation.play import Player, play_trees
+from parse_gym.evaluation.scores import ChoiceScores
 from parse_gym.transitions.system import SYSTEMS
 from parse_gym.treebank import Treebank, find_splits
-from parse_gym.treebank.trees import Trees
+from parse_gym.trees.packed import Trees
 
 HERE = Path(__file__).parent
 FIGURES = ["solved", "coverage_percent", "suboptimal_percent", "mean_cost_error"]

@@ -1,11 +1,11 @@
 from .envs.forking import ForkEpisodes as ForkEpisodes
 from .errors import ParseGymError as ParseGymError
+from .evaluation.evaluate import evaluate_oracle as evaluate_oracle
 from .oracles.base import Oracle as Oracle
 from .oracles.derivable import derivable as derivable
 from .oracles.exact.oracle import BudgetExceededError as BudgetExceededError, ExactOracle as ExactOracle
 from .oracles.loading import load_oracle as load_oracle
-from .oracles.measure import evaluate_oracle as evaluate_oracle
 from .transitions.state import IllegalActionError as IllegalActionError, State as State, StateBatch as StateBatch
 from .transitions.system import Move as Move, System as System, load_system as load_system
 from .treebank import Sentence as Sentence, Treebank as Treebank
-from .treebank.generate import generate_trees as generate_trees
+from .trees.generate import generate_trees as generate_trees

@@ -70,5 +70,5 @@ def test_the_wheel_has_our_packages_alone_with_their_data(tmp_path):
     packages = {name.partition("/")[0] for name in sizes if ".dist-info" not in name}
     assert packages == {"parse_gym", "parse_gym_agents", "parse_gym_parser", "parse_gym_pipeline"}
     assert {f"{package}/py.typed" for package in packages} <= set(sizes)
-    assert {"parse_gym/__init__.pyi", "parse_gym/pictures/trace.js"} <= set(sizes)
+    assert {"parse_gym/__init__.pyi", "parse_gym/evaluation/trace_page/trace.js"} <= set(sizes)
     assert all(0 < sizes[f"parse_gym/oracles/shipped/{system}.safetensors"] < 2_000_000 for system in SYSTEMS)

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from parse_gym.jit import vectorized
-from parse_gym.oracles.network import list_nonzero, rectified_product
+from parse_gym.oracles.learned.network import list_nonzero, rectified_product
 
 
 class BinaryLinear(nn.Module):

@@ -13,8 +13,8 @@ from stable_baselines3.common.type_aliases import GymEnv, ReplayBufferSamples, S
 from stable_baselines3.common.utils import polyak_update
 
 from parse_gym.errors import ParseGymError
-from parse_gym.features import Features
-from parse_gym.oracles.learned import LearnedOracle
+from parse_gym.observations.features import Features
+from parse_gym.oracles.learned.oracle import LearnedOracle
 from parse_gym.transitions.system import System
 from parse_gym_agents.policies import AveragedDuelingPolicy, DuelingQNetwork
 from parse_gym_agents.replay import PrioritizedReplayBuffer

@@ -9,7 +9,7 @@ from stable_baselines3.common.type_aliases import GymEnv
 from torch.nn.functional import huber_loss
 
 from parse_gym.envs.vector import ParseVectorEnv
-from parse_gym.oracles.pricing import FREE, OUTPUT_GROUPS, move_efforts
+from parse_gym.oracles.learned.pricing import FREE, OUTPUT_GROUPS, move_efforts
 from parse_gym.transitions import kernel
 from parse_gym.transitions.state import StateBatch, rows_of
 from parse_gym_agents.dqn import AveragedDuelingDQN

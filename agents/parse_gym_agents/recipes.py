@@ -6,7 +6,7 @@ from typing import Any
 
 from parse_gym.errors import ParseGymError
 from parse_gym.transitions.system import System
-from parse_gym.treebank.trees import Trees
+from parse_gym.trees.packed import Trees
 from parse_gym_agents.dqn import AveragedDuelingDQN
 from parse_gym_agents.full_backup import FullBackupDQN
 from parse_gym_agents.vec_env import make_vec_env

@@ -11,16 +11,16 @@ import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
-from parse_gym.cli.console import ReportProgress
-from parse_gym.compute import check_training_options, checked_device, thread_count, torch_threads
 from parse_gym.errors import FileError, ParseGymError, import_extra
 from parse_gym.files import StrPath
-from parse_gym.oracles.learned import LearnedOracle
+from parse_gym.oracles.learned.oracle import LearnedOracle
 from parse_gym.oracles.static import plain_play_derives
+from parse_gym.cli.console import ReportProgress
+from parse_gym.runs.compute import check_training_options, checked_device, thread_count, torch_threads
 from parse_gym.transitions.state import StateBatch
 from parse_gym.transitions.system import SYSTEMS, System, SystemLike, load_system
-from parse_gym.treebank.generate import generate_trees
-from parse_gym.treebank.trees import Trees
+from parse_gym.trees.generate import generate_trees
+from parse_gym.trees.packed import Trees
 from parse_gym_agents.checkpoints import Progress, checkpoint_path, restore_checkpoint, save_checkpoint
 from parse_gym_agents.recipes import OracleRecipe, load_recipe
 

@@ -13,8 +13,8 @@ from parse_gym.cli.console import console
 from parse_gym.cli.options import JsonOption
 from parse_gym.errors import FileError, ParseGymError
 from parse_gym.treebank import InvalidSentence, Sentence
-from parse_gym.treebank.catalog import DEFAULT_RELEASE, PAPER_TREEBANKS
-from parse_gym.treebank.text import source_name
+from parse_gym.treebank.conllu.text import source_name
+from parse_gym.treebank.ud.catalog import DEFAULT_RELEASE, PAPER_TREEBANKS
 
 
 class Skipped:

@@ -7,7 +7,7 @@ from typing import Any, SupportsFloat
 import gymnasium as gym
 import numpy as np
 
-from parse_gym.envs.rules import Forking
+from parse_gym.envs.task import Forking
 from parse_gym.transitions.state import State
 
 

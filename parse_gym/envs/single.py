@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from parse_gym.envs import rules
+from parse_gym.envs import task as rules
 from parse_gym.envs.rendering import RENDER_FPS, RENDER_MODES, check_render_mode, render_state
 from parse_gym.errors import ParseGymError
 from parse_gym.jit import random_streams

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from parse_gym.envs import rules
+from parse_gym.envs import task as rules
 from parse_gym.envs.rendering import RENDER_FPS, RENDER_MODES, check_render_mode, render_state
 from parse_gym.errors import ParseGymError
 from parse_gym.jit import compiled, lean, random_streams, uniform

@@ -1,1 +1,1 @@
-"""Oracles (static, exact and learned), and how to measure them."""
+"""Oracles: static, exact and learned."""

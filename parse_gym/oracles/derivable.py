@@ -7,7 +7,7 @@ import numpy as np
 from parse_gym.oracles.static import plain_play_derives
 from parse_gym.transitions.state import StateBatch, rows_of
 from parse_gym.transitions.system import SYSTEMS, SystemLike, load_system
-from parse_gym.treebank.trees import Trees
+from parse_gym.trees.packed import Trees
 
 PLAIN_PLAY_IS_COMPLETE = ("standard", "attardi", "swap", "hybrid")
 TREES_PER_SEARCH = 1024

@@ -27,7 +27,7 @@ def load_oracle(oracle: StrPath = "learned", system: SystemLike | None = None) -
         from parse_gym.oracles.exact import ExactOracle
 
         return ExactOracle(chosen)
-    from parse_gym.oracles.learned import LearnedOracle
+    from parse_gym.oracles.learned.oracle import LearnedOracle
 
     if oracle != "learned":
         if not Path(oracle).exists():

@@ -11,7 +11,7 @@ from parse_gym.transitions import kernel
 from parse_gym.transitions.plain import can_swap, make_plan, new_plan, plain_action
 from parse_gym.transitions.state import StateBatch, rows_of
 from parse_gym.transitions.system import SWAP, SYSTEMS, System
-from parse_gym.treebank.trees import Trees
+from parse_gym.trees.packed import Trees
 
 
 class StaticOracle(Oracle):

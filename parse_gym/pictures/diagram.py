@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from parse_gym.pictures.text import printable, runs_right_to_left
 from parse_gym.pictures.tones import Tone
-from parse_gym.treebank.rows import excerpt
-from parse_gym.treebank.scoring import same_label
+from parse_gym.treebank.conllu.rows import excerpt
+from parse_gym.treebank.scoring.metrics import same_label
 
 if TYPE_CHECKING:
     from parse_gym.transitions.state import State
-    from parse_gym.treebank.sentence import Sentence
+    from parse_gym.treebank.conllu.sentence import Sentence
 
 ROOT = "root"
 

@@ -9,7 +9,7 @@ import numpy as np
 from parse_gym.errors import ParseGymError
 from parse_gym.transitions import kernel
 from parse_gym.transitions.system import System, SystemLike, load_system
-from parse_gym.treebank.trees import Trees, checked_heads
+from parse_gym.trees.packed import Trees, checked_heads
 
 
 class IllegalActionError(ParseGymError):

@@ -1,14 +1,14 @@
 """Treebanks: reading, writing, scoring, downloading and generating them."""
 
 from parse_gym.treebank.collection import Treebank
-from parse_gym.treebank.download import download_treebank
-from parse_gym.treebank.read import read_sentences, read_token_lines, scan_sentences, scan_token_lines
-from parse_gym.treebank.scoring import Score, score
-from parse_gym.treebank.sentence import InvalidSentence, Sentence
+from parse_gym.treebank.conllu.read import read_sentences, read_token_lines, scan_sentences, scan_token_lines
+from parse_gym.treebank.conllu.sentence import InvalidSentence, Sentence
+from parse_gym.treebank.conllu.write import write_sentences
+from parse_gym.treebank.scoring.metrics import Score, score
 from parse_gym.treebank.sources import find_splits
 from parse_gym.treebank.splits import Splits
 from parse_gym.treebank.toy import toy_splits, toy_treebank
-from parse_gym.treebank.write import write_sentences
+from parse_gym.treebank.ud.download import download_treebank
 
 __all__ = [
     "InvalidSentence",

@@ -9,10 +9,10 @@ from typing import overload
 
 from parse_gym.errors import FileError, ParseGymError
 from parse_gym.files import StrPath
-from parse_gym.treebank.read import OnInvalid, read_sentences
-from parse_gym.treebank.sentence import Sentence
+from parse_gym.treebank.conllu.read import OnInvalid, read_sentences
+from parse_gym.treebank.conllu.sentence import Sentence
+from parse_gym.treebank.conllu.text import source_name
 from parse_gym.treebank.sources import find_splits
-from parse_gym.treebank.text import source_name
 
 
 class Treebank(Sequence[Sentence]):

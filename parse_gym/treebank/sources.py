@@ -5,9 +5,9 @@ from pathlib import Path
 
 from parse_gym.errors import FileError
 from parse_gym.files import StrPath
-from parse_gym.treebank.catalog import look_up
-from parse_gym.treebank.download import download_treebank
 from parse_gym.treebank.splits import Splits, splits_in
+from parse_gym.treebank.ud.catalog import look_up
+from parse_gym.treebank.ud.download import download_treebank
 
 
 def find_splits(source: StrPath) -> Splits:

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from parse_gym.files import StrPath
 from parse_gym.treebank.collection import Treebank
-from parse_gym.treebank.sentence import SYNTHETIC_COMMENT, Sentence
+from parse_gym.treebank.conllu.sentence import SYNTHETIC_COMMENT, Sentence
+from parse_gym.treebank.conllu.write import write_sentences
 from parse_gym.treebank.splits import Splits
-from parse_gym.treebank.write import write_sentences
 
 SPLIT_SIZES = {"train": 600, "dev": 100, "test": 100}
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from parse_gym.treebank import Sentence
-from parse_gym.treebank.scoring import same_label
+from parse_gym.treebank.scoring.metrics import same_label
 from parse_gym_parser.decoding import LEADS
 
 SIGNALS = 2 * (LEADS + 1) + 5

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from parse_gym.compute import checked_device
+from parse_gym.runs.compute import checked_device
 from parse_gym_parser import scoring
 from parse_gym_parser.layers.bilstm import ReadingOrder, bilstm
 from parse_gym_parser.layers.characters import convolve

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parse_gym.compute import thread_count
 from parse_gym.errors import ParseGymError
 from parse_gym.files import StrPath
+from parse_gym.runs.compute import thread_count
 from parse_gym.transitions.system import System
 from parse_gym.treebank import InvalidSentence, Sentence
 from parse_gym_parser import confidence

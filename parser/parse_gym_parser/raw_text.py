@@ -7,8 +7,8 @@ from typing import Any
 from parse_gym.errors import FileError, ParseGymError, import_extra
 from parse_gym.files import StrPath
 from parse_gym.treebank import InvalidSentence, Sentence
-from parse_gym.treebank.rows import RowError
-from parse_gym.treebank.text import read_lines, source_name
+from parse_gym.treebank.conllu.rows import RowError
+from parse_gym.treebank.conllu.text import read_lines, source_name
 
 MOST_PARAGRAPH_CHARACTERS = 1_000_000  # text without blank lines is cut at a line end, to bound memory
 

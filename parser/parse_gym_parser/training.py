@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from parse_gym.cli.console import ReportProgress
-from parse_gym.compute import check_training_options, checked_device, thread_count, torch_threads
 from parse_gym.errors import ParseGymError, import_extra
 from parse_gym.files import StrPath
 from parse_gym.oracles.base import Oracle
 from parse_gym.oracles.derivable import derivable
+from parse_gym.cli.console import ReportProgress
+from parse_gym.runs.compute import check_training_options, checked_device, thread_count, torch_threads
 from parse_gym.treebank import Sentence, Treebank, score
 from parse_gym_parser import confidence
 from parse_gym_parser.examples import Examples, fingerprint, heads_of, hold_out, lift_until_derivable

@@ -6,9 +6,9 @@ import numpy as np
 
 from parse_gym.errors import ParseGymError
 from parse_gym.oracles.base import Oracle
-from parse_gym.oracles.learned import LearnedOracle
+from parse_gym.oracles.learned.oracle import LearnedOracle
 from parse_gym.transitions.state import State, StateBatch
-from parse_gym.treebank.trees import Trees
+from parse_gym.trees.packed import Trees
 from parse_gym_agents.recipes import load_recipe
 
 STATES_PER_ROUND = 20_000  # that the parser asks about between two rounds of training

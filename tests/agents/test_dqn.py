@@ -9,7 +9,7 @@ from stable_baselines3.common.logger import configure
 from stable_baselines3.common.type_aliases import ReplayBufferSamples
 
 from parse_gym import ForkEpisodes, ParseGymError, StateBatch, generate_trees, load_oracle
-from parse_gym.features import Features
+from parse_gym.observations.features import Features
 from parse_gym.transitions.state import rows_of
 from parse_gym_agents import AveragedDuelingDQN, FullBackupDQN, make_vec_env
 from parse_gym_agents.binary_linear import BinaryLinear

@@ -9,9 +9,9 @@ import pytest
 from safetensors.numpy import save_file
 
 from parse_gym import ParseGymError, State, StateBatch, System, generate_trees, load_oracle, load_system
-from parse_gym.features import Features
 from parse_gym.model_files import ModelFormat
-from parse_gym.oracles.learned import FORMAT, LearnedOracle
+from parse_gym.observations.features import Features
+from parse_gym.oracles.learned.oracle import FORMAT, LearnedOracle
 from parse_gym.oracles.loading import SHIPPED
 from parse_gym.transitions.system import LEFT_2, RIGHT, SHIFT, SYSTEMS
 from tests.states import noisy_states, suboptimal_share

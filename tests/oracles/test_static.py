@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 
 from parse_gym import ParseGymError, State, StateBatch, generate_trees, load_oracle
-from parse_gym.treebank.trees import Trees
+from parse_gym.trees.packed import Trees
 from tests.reference import crossing_arcs, trees
 
 # "A hearing is scheduled on the issue today .", the example of Nivre (2009).

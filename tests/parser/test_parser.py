@@ -13,7 +13,7 @@ from hypothesis import given, settings, strategies as st
 from parse_gym import ParseGymError, Sentence, State
 from parse_gym.model_files import ModelFormat
 from parse_gym.treebank import score
-from parse_gym.treebank.limits import MAX_WORDS
+from parse_gym.treebank.conllu.limits import MAX_WORDS
 from parse_gym_parser import Parser, confidence
 from parse_gym_parser.decoding import MOST_STEPS_PER_WORD
 from parse_gym_parser.inference import Inference

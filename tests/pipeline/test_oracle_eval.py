@@ -9,10 +9,10 @@ import stable_baselines3
 
 import parse_gym_agents
 from parse_gym import ParseGymError, Treebank, load_oracle
-from parse_gym.oracles.measure import evaluate_oracle
+from parse_gym.evaluation.evaluate import evaluate_oracle
 from parse_gym.treebank import score, toy_splits, write_sentences
 from parse_gym_parser import train_parser
-from parse_gym_pipeline.oracle_eval import evaluate
+from parse_gym_pipeline.commands.oracle_eval import evaluate
 
 INPUTS = Path(__file__).parents[1] / "inputs"
 

@@ -10,7 +10,7 @@ import pytest
 
 from parse_gym import ParseGymError, Sentence, load_system
 from parse_gym.treebank import write_sentences
-from parse_gym_pipeline.show import show
+from parse_gym_pipeline.commands.show import show
 from tests.pictures.samples import CJK, CROSSING, MARKUP, MISPARSED
 
 INPUTS = Path(__file__).parents[1] / "inputs"

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from parse_gym import IllegalActionError, ParseGymError, State
-from parse_gym.features import Features
+from parse_gym.observations.features import Features
 from parse_gym.transitions.state import rows_of
 from tests.reference import Configuration, is_tree, systems, trees
 

@@ -7,7 +7,7 @@ import pytest
 
 from parse_gym.errors import FileError, ParseGymError
 from parse_gym.treebank import Treebank, download_treebank, find_splits
-from parse_gym.treebank.catalog import PAPER_TREEBANKS, look_up
+from parse_gym.treebank.ud.catalog import PAPER_TREEBANKS, look_up
 from tests.treebank.helpers import GOOD
 
 HU = "/UD_Hungarian-Szeged/r2.0"

@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING, Any
 
 from parse_gym.cli.console import progress_bar
 from parse_gym.errors import ParseGymError
-from parse_gym.oracles.learned import LearnedOracle
+from parse_gym.oracles.learned.oracle import LearnedOracle
 from parse_gym.oracles.loading import load_oracle
-from parse_gym.treebank.trees import Trees
+from parse_gym.trees.packed import Trees
 from parse_gym_pipeline.experiment.cells import Cell, Method, digest, settings_digest
 from parse_gym_pipeline.experiment.corpora import Corpus
 from parse_gym_pipeline.experiment.store import Result
 from parse_gym_pipeline.experiment.version import code_version
 
 if TYPE_CHECKING:
-    from parse_gym_pipeline.run import Stage
+    from parse_gym_pipeline.teaching import Stage
 
 
 def train_teacher(method: Method, pool: Trees | None, keep_in: Path | None) -> bytes:
     """The file of the learned oracle that `method` needs."""
-    from parse_gym_pipeline.run import ORACLE_FILE, find_teacher
+    from parse_gym_pipeline.teaching import ORACLE_FILE, find_teacher
 
     trees: Any = pool  # a treebank's heads are all that an oracle learns from
     with _training_folder(keep_in, pool and digest(pool.heads.tobytes())) as out:
@@ -36,7 +36,7 @@ def train_teacher(method: Method, pool: Trees | None, keep_in: Path | None) -> b
 
 def run_cell(cell: Cell, corpus: Corpus, oracle_file: bytes | None, keep_in: Path | None) -> Result:
     """Train and score one parser."""
-    from parse_gym_pipeline.run import ORACLE_FILE, teach_and_score
+    from parse_gym_pipeline.teaching import ORACLE_FILE, teach_and_score
 
     if corpus.test is None:
         raise ParseGymError(f"{cell.treebank} has no test file")

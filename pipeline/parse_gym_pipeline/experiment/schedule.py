@@ -9,7 +9,7 @@ from typing import Any
 from filelock import BaseFileLock
 
 from parse_gym.files import atomic_write
-from parse_gym.treebank.trees import Trees
+from parse_gym.trees.packed import Trees
 from parse_gym_pipeline.experiment import jobs
 from parse_gym_pipeline.experiment.cells import Cell, Method, digest
 from parse_gym_pipeline.experiment.corpora import Corpora

@@ -5,7 +5,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from parse_gym.errors import FileError
-from parse_gym.oracles.learned import LearnedOracle
+from parse_gym.oracles.learned.oracle import LearnedOracle
 from parse_gym.oracles.loading import shipped_oracle_path
 from parse_gym_pipeline.experiment.cells import Method, settings_digest, slug
 from parse_gym_pipeline.experiment.grid import Grid

@@ -8,7 +8,7 @@ from parse_gym import Treebank, load_oracle
 from parse_gym.cli.main import build_app
 from parse_gym.errors import ParseGymError
 from parse_gym_pipeline.experiment.store import Store
-from parse_gym_pipeline.run import teach_and_score
+from parse_gym_pipeline.teaching import teach_and_score
 from tests.pipeline.experiment.helpers import grid_of, write_treebank
 
 QUICK = 'treebanks = "bank"\nminutes = 0\noracle_minutes = 0\n'

@@ -5,7 +5,7 @@ import pytest
 
 from parse_gym.errors import FileError, ParseGymError
 from parse_gym.oracles.loading import SHIPPED
-from parse_gym.treebank.catalog import PAPER_TREEBANKS
+from parse_gym.treebank.ud.catalog import PAPER_TREEBANKS
 from parse_gym_pipeline.experiment.grid import read_grid, select_cells
 from tests.pipeline.experiment.helpers import grid_of, write_treebank
 

@@ -1,0 +1,1 @@
+"""Measuring oracles and policies against the exact oracle."""

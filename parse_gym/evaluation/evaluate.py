@@ -1,0 +1,162 @@
+"""How good an oracle or a policy is, measured against the exact oracle."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from parse_gym.errors import ParseGymError
+from parse_gym.evaluation.play import (
+    DEFAULT_NOISE,
+    Player,
+    Plays,
+    play_trees,
+    starts_in_batches,
+    states_from_actions,
+)
+from parse_gym.evaluation.scores import (
+    ChoiceScores,
+    Counts,
+    ParseScores,
+    percent,
+    score_choices,
+    score_parses,
+    solve_sample,
+)
+from parse_gym.oracles.derivable import derivability
+from parse_gym.oracles.exact import DEFAULT_BUDGET, ExactOracle
+from parse_gym.transitions.system import SystemLike
+from parse_gym.trees.generate import generate_trees
+from parse_gym.trees.packed import Trees
+
+LENGTH_BOUNDS = (0, 10, 20, 30, 40, 60, np.inf)
+DEFAULT_MAX_STATES = 50_000
+
+# The rows of the text report: a label, a key of `Scores.to_dict` and a format.
+REPORT_ROWS = [
+    ("Sentences", "sentences", ","),
+    ("  derivable %", "derivable_percent", ".2f"),
+    ("  undecided", "undecided", ","),
+    ("States with a choice", "states", ","),
+    ("  exact costs known %", "coverage_percent", ".2f"),
+    ("  suboptimal choices %", "suboptimal_percent", ".3f"),
+    ("  illegal choices", "illegal", ","),
+    ("  mean regret, arcs", "mean_regret", ".4f"),
+    ("  mean cost error, arcs", "mean_cost_error", ".4f"),
+    ("Figure 3 occurrences", "figure_3_occurrences", ","),
+    ("  mistakes %", "figure_3_percent", ".2f"),
+    ("Due losses", "due_loss_occurrences", ","),
+    ("  mistakes %", "due_loss_percent", ".2f"),
+    ("Words, from the start", "words", ","),
+    ("  wrong heads %", "wrong_heads_percent", ".3f"),
+    ("  avoidable ones %", "avoidable_heads_percent", ".3f"),
+]
+
+
+@dataclass(frozen=True)
+class Scores(Counts):
+    """The figures for one set of sentences."""
+
+    sentences: int
+    derivable: int
+    undecided: int
+    choices: ChoiceScores
+    from_start: ParseScores
+
+    @property
+    def derivable_percent(self) -> float | None:
+        return percent(self.derivable, self.sentences)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """What `evaluate_oracle` found. Print it for a table; `evaluation["suboptimal_percent"]` is one overall figure."""
+
+    oracle: str
+    system: str
+    states_from: str
+    overall: Scores
+    by_length: dict[str, Scores]
+
+    def __getitem__(self, key: str) -> Any:
+        return self.to_dict()[key]
+
+    def to_dict(self) -> dict[str, Any]:
+        about = {"oracle": self.oracle, "system": self.system, "states_from": self.states_from}
+        by_length = {label: scores.to_dict() for label, scores in self.by_length.items()}
+        return about | self.overall.to_dict() | {"by_length": by_length}
+
+    def __str__(self) -> str:
+        columns = [scores.to_dict() for scores in (self.overall, *self.by_length.values())]
+        table = [["Sentence length", "all", *self.by_length]]
+        for label, key, style in REPORT_ROWS:
+            table.append([label, *("-" if column[key] is None else format(column[key], style) for column in columns)])
+        widths = [max(map(len, cells)) for cells in zip(*table, strict=True)]
+        lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table]
+        return "\n".join([f"{self.oracle} in {self.system}, on states from {self.states_from}", "", *lines])
+
+
+def default_trees() -> Trees:
+    return generate_trees(500, seed=2018)  # the environments' own trees have another seed
+
+
+def evaluate_oracle(
+    oracle: Any,
+    system: SystemLike | None = None,
+    treebank: Any = None,
+    *,
+    noise: float = DEFAULT_NOISE,
+    actions: Plays | None = None,
+    max_states: int | None = DEFAULT_MAX_STATES,
+    budget: int = DEFAULT_BUDGET,
+    features: str | None = None,
+    seed: int = 0,
+    report: Callable[[float, str], None] = lambda done, status: None,
+) -> Evaluation:
+    """Measure an oracle or a policy against the true optimum. docs/measuring.md defines the figures.
+
+    Args:
+        oracle: An `Oracle`, or anything with Stable-Baselines3's `predict`. A `predict` that takes `action_masks`,
+            like MaskablePPO's, gets them.
+        system: The system that a policy plays: a name, a TOML file or a `System`. An oracle knows its own.
+        treebank: CoNLL-U paths, a `Treebank` or lists of heads. By default, 500 generated trees.
+        noise: The share of random moves in the play that supplies the states.
+        actions: Take the states from these actions instead, one list a sentence, such as `Parser.transitions` gives.
+        max_states: Judge a uniform sample of at most this many states.
+        budget: The exact oracle's, in nodes a state.
+        features: What a policy observes. By default, the set that fits its observation space.
+        seed: For the random moves and the sample.
+        report: Called with the share done and what is being done.
+    """
+    player = Player(oracle, system, features)
+    trees = default_trees() if treebank is None else Trees.load(treebank)
+    if not len(trees):
+        raise ParseGymError("the treebank has no trees")
+    exact, rng = ExactOracle(player.system, budget), np.random.default_rng(seed)
+
+    report(0.0, "collecting states")
+    plays = play_trees(player, trees, noise, seed) if actions is None else actions
+    states = states_from_actions(player.system, trees, plays, max_states=max_states, seed=seed)
+    states, costs = solve_sample(exact, states, lambda done: report(0.1 + 0.7 * done, "exact costs"))
+    found, undecided = derivability(player.system, trees, budget)
+
+    by_length = {}
+    for low, high in pairwise(LENGTH_BOUNDS):
+        sentences, on_the_way = ((low < group.lengths) & (group.lengths <= high) for group in (trees, states))
+        if not sentences.any():
+            continue
+        report(0.8 + 0.2 * float(np.mean(trees.lengths <= low)), "scoring")
+        batches = starts_in_batches(player.system, trees.select(sentences))
+        by_length[f"{low + 1}-{high}" if high < np.inf else f"{low + 1}+"] = Scores(
+            sentences=int(sentences.sum()),
+            derivable=int(found[sentences].sum()),
+            undecided=int(undecided[sentences].sum()),
+            choices=score_choices(player, states[on_the_way], costs[on_the_way]),
+            from_start=sum((score_parses(player, starts, exact, rng)[0] for _, starts in batches), ParseScores()),
+        )
+    report(1.0, "")
+    first, *others = by_length.values()
+    states_from = f"play with {100 * noise:g}% random moves" if actions is None else "a parser's actions"
+    return Evaluation(player.name, player.system.name, states_from, sum(others, first), by_length)

@@ -1,0 +1,127 @@
+"""The recovery test of Yu, Vu and Kuhn (2018), section 3.2: an oracle takes over from a parser in mid-sentence."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from parse_gym.evaluation.play import Player, Plays, replay_trees
+from parse_gym.evaluation.scores import ParseScores, count_heads, score_parses
+from parse_gym.jit import lean
+from parse_gym.oracles.exact import DEFAULT_BUDGET, ExactOracle
+from parse_gym.trees.packed import Trees
+
+TAKEOVER_STEPS = (0, 10, 20, 30, 40, 50)
+
+
+@dataclass(frozen=True)
+class Takeover:
+    """The oracle's work from one step on. `curve[i]` is all wrong heads up to step `step + i`, in percent of words."""
+
+    step: int
+    scores: ParseScores
+    curve: list[float]
+
+
+@dataclass(frozen=True)
+class Recovery:
+    """The test on one treebank. A step that no sentence lasts beyond has no takeover."""
+
+    treebank: str
+    non_projective_arcs_percent: float
+    parser_curve: list[float]
+    takeovers: list[Takeover]
+
+    @property
+    def error_percent(self) -> float:
+        """The paper's measure: the share of the oracle's own arcs that are wrong, averaged over the takeovers."""
+        return float(np.mean([takeover.scores.wrong_heads_percent or 0 for takeover in self.takeovers]))
+
+    @property
+    def avoidable_percent(self) -> float | None:
+        """The same without the errors that the parser had made inevitable."""
+        rates = [takeover.scores.avoidable_heads_percent for takeover in self.takeovers]
+        known = [rate for rate in rates if rate is not None]
+        return float(np.mean(known)) if known else None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "treebank": self.treebank,
+            "non_projective_arcs_percent": self.non_projective_arcs_percent,
+            "error_percent": self.error_percent,
+            "avoidable_percent": self.avoidable_percent,
+            "parser_curve": self.parser_curve,
+            "takeovers": [
+                {"step": takeover.step, **takeover.scores.to_dict(), "curve": takeover.curve}
+                for takeover in self.takeovers
+            ],
+        }
+
+    def __str__(self) -> str:
+        def line(label: object, words: str, wrong: float | None, avoidable: float | None) -> str:
+            rates = ["-" if rate is None else f"{rate:.3f}" for rate in (wrong, avoidable)]
+            return f"{label:>8}{words:>12}{rates[0]:>15}{rates[1]:>13}"
+
+        lines = [
+            f"Recovery on {self.treebank}: {self.non_projective_arcs_percent:.2f}% non-projective arcs, "
+            f"{self.parser_curve[-1]:.2f}% wrong heads with no takeover",
+            "Takeover  words left  wrong heads %  avoidable %",
+        ]
+        for takeover in self.takeovers:
+            scores = takeover.scores
+            lines.append(
+                line(takeover.step, f"{scores.words:,}", scores.wrong_heads_percent, scores.avoidable_heads_percent)
+            )
+        return "\n".join([*lines, line("mean", "", self.error_percent, self.avoidable_percent)])
+
+
+def measure_recovery(
+    player: Player, trees: Any, plays: Plays, name: str = "treebank", *, budget: int = DEFAULT_BUDGET, seed: int = 0
+) -> Recovery:
+    """Follow `plays`, a parser's actions for each tree, and let the player finish from each of `TAKEOVER_STEPS`."""
+    trees, exact, rng = Trees.load(trees), ExactOracle(player.system, budget), np.random.default_rng(seed)
+    parser_curves = []
+    results: dict[int, list[tuple[ParseScores, np.ndarray]]] = {step: [] for step in TAKEOVER_STEPS}
+    for _, steps in replay_trees(player.system, trees, plays):
+        wrong_by_step = []
+        for step, states in enumerate(steps):
+            wrong_by_step.append(count_heads(states)[1].sum())
+            if step in results and not states.done.all():
+                results[step].append(score_parses(player, states[~states.done], exact, rng))
+        parser_curves.append(np.array(wrong_by_step))
+
+    def in_percent(curves: list[np.ndarray]) -> np.ndarray:
+        longest = max(map(len, curves))
+        total = np.sum([np.pad(curve, (0, longest - len(curve)), "edge") for curve in curves], axis=0)
+        return 100 * total / len(trees.heads)
+
+    parser_curve = in_percent(parser_curves)
+    takeovers = [
+        Takeover(
+            step,
+            sum((scores for scores, _ in batches), ParseScores()),
+            (parser_curve[step] + in_percent([curve for _, curve in batches])).tolist(),
+        )
+        for step, batches in results.items()
+        if batches
+    ]
+    non_projective = 100 * count_non_projective_arcs(trees.heads, trees.offsets) / len(trees.heads)
+    return Recovery(name, non_projective, parser_curve.tolist(), takeovers)
+
+
+@lean
+def count_non_projective_arcs(all_heads: np.ndarray, offsets: np.ndarray) -> int:
+    """The arcs that span a word which does not descend from their head."""
+    count = 0
+    for tree in range(len(offsets) - 1):
+        heads = all_heads[offsets[tree] : offsets[tree + 1]]
+        for word in range(1, len(heads) + 1):
+            head = int(heads[word - 1])
+            for between in range(min(word, head) + 1, max(word, head)):
+                ancestor = between
+                while ancestor != head and ancestor != 0:
+                    ancestor = heads[ancestor - 1]
+                if ancestor != head:
+                    count += 1
+                    break
+    return count

@@ -1,0 +1,200 @@
+"""A player's choices and parses against the exact oracle's."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+from parse_gym.errors import ParseGymError
+from parse_gym.evaluation.play import Player, play_out, replay
+from parse_gym.oracles.exact import ExactOracle
+from parse_gym.transitions import kernel
+from parse_gym.transitions.kernel import BUFFER_FRONT, GOLD, NONE, ORDER, STACK_SIZE
+from parse_gym.transitions.state import StateBatch, rows_of
+from parse_gym.transitions.system import LEFT_HYBRID, SHIFT
+
+STATES_AT_ONCE = 512
+STATES_PER_REPORT = 64
+MAX_UNSOLVED = 1000
+
+
+def percent(part: float, whole: float) -> float | None:
+    return 100 * part / whole if whole else None
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Sums that add up over batches."""
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*(getattr(self, field.name) + getattr(other, field.name) for field in fields(self)))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every rate and every sum, with those of any parts. A rate of nothing is None."""
+        rates = [key for key, value in vars(type(self)).items() if isinstance(value, property)]
+        figures: dict[str, Any] = {}
+        for key in [*rates, *(field.name for field in fields(self))]:
+            value = getattr(self, key)
+            figures |= value.to_dict() if isinstance(value, Counts) else {key: value}
+        return figures
+
+
+@dataclass(frozen=True)
+class ChoiceScores(Counts):
+    """Of states with more than one legal move. All but `states` count only those whose exact costs are known."""
+
+    states: int = 0
+    solved: int = 0
+    suboptimal: int = 0
+    illegal: int = 0  # these are suboptimal too, but have no regret
+    regret: int = 0
+    priced_actions: int = 0
+    cost_error: float = 0.0
+    figure_3_occurrences: int = 0
+    figure_3_mistakes: int = 0
+    due_loss_occurrences: int = 0
+    due_loss_mistakes: int = 0
+
+    @property
+    def coverage_percent(self) -> float | None:
+        return percent(self.solved, self.states)
+
+    @property
+    def suboptimal_percent(self) -> float | None:
+        return percent(self.suboptimal, self.solved)
+
+    @property
+    def mean_regret(self) -> float | None:
+        """The exact cost of a legal choice, in arcs."""
+        return self.regret / (self.solved - self.illegal) if self.solved > self.illegal else None
+
+    @property
+    def mean_cost_error(self) -> float | None:
+        """How far a legal action's cost is from the exact one, if the oracle's unit is arcs."""
+        return self.cost_error / self.priced_actions if self.priced_actions else None
+
+    @property
+    def figure_3_percent(self) -> float | None:
+        return percent(self.figure_3_mistakes, self.figure_3_occurrences)
+
+    @property
+    def due_loss_percent(self) -> float | None:
+        return percent(self.due_loss_mistakes, self.due_loss_occurrences)
+
+
+@dataclass(frozen=True)
+class ParseScores(Counts):
+    """Of the words that a player attaches on its own. The last two count only sentences whose optimum is known."""
+
+    words: int = 0
+    wrong_heads: int = 0
+    solved_words: int = 0
+    avoidable_heads: int = 0
+
+    @property
+    def wrong_heads_percent(self) -> float | None:
+        return percent(self.wrong_heads, self.words)
+
+    @property
+    def avoidable_heads_percent(self) -> float | None:
+        """The wrong heads beyond those of the best reachable tree."""
+        return percent(self.avoidable_heads, self.solved_words)
+
+
+def solve_sample(
+    exact: ExactOracle, sample: StateBatch, report: Callable[[float], None] = lambda done: None
+) -> tuple[StateBatch, np.ndarray]:
+    """States and their `try_costs`. Each failure takes a whole budget, so a thousand end the shuffled sample early."""
+    costs, done, unsolved = np.empty((len(sample), len(exact.system.moves)), np.float32), 0, 0
+    while done < len(sample) and unsolved < MAX_UNSOLVED:
+        batch = slice(done, min(done + STATES_PER_REPORT, len(sample)))
+        costs[batch] = exact.try_costs(sample[batch])
+        done, unsolved = batch.stop, unsolved + int(np.isnan(costs[batch, 0]).sum())
+        report(min(max(done / len(sample), unsolved / MAX_UNSOLVED), 1))
+    return sample[:done], costs[:done]
+
+
+def score_choices(player: Player, states: StateBatch, exact: np.ndarray) -> ChoiceScores:
+    """Judge the player by these states' exact costs, which are NaN where unknown."""
+    if exact.shape != (len(states), len(player.system.moves)):
+        raise ParseGymError(f"expected exact costs for {len(states)} states of {player.system.name}, not {exact.shape}")
+    has_choice = states.action_masks.sum(axis=1) > 1
+    solved = np.flatnonzero(has_choice & ~np.isnan(exact).any(axis=1))
+    scores = ChoiceScores(states=int(has_choice.sum()))
+    for first in range(0, len(solved), STATES_AT_ONCE):
+        which = solved[first : first + STATES_AT_ONCE]
+        scores += _score_solved(player, states[which], exact[which])
+    return scores
+
+
+def _score_solved(player: Player, states: StateBatch, exact: np.ndarray) -> ChoiceScores:
+    actions, costs = player.ask(states)
+    illegal = actions == NONE
+    regrets = np.where(illegal, 0, exact[np.arange(len(exact)), actions])
+    wrong = illegal | (regrets > 0)
+    priced = np.zeros(exact.shape, bool) if costs is None else np.isfinite(exact) & np.isfinite(costs)
+    due_loss = _has_due_loss(states, exact)
+    figure_3 = due_loss & _has_figure_3_shape(states, exact)
+    return ChoiceScores(
+        solved=len(states),
+        suboptimal=int(wrong.sum()),
+        illegal=int(illegal.sum()),
+        regret=int(regrets.sum()),
+        priced_actions=int(priced.sum()),
+        cost_error=0.0 if costs is None else float(np.abs(costs[priced] - exact[priced]).sum(dtype=float)),
+        figure_3_occurrences=int(figure_3.sum()),
+        figure_3_mistakes=int((figure_3 & wrong).sum()),
+        due_loss_occurrences=int(due_loss.sum()),
+        due_loss_mistakes=int((due_loss & wrong).sum()),
+    )
+
+
+def _has_due_loss(states: StateBatch, exact: np.ndarray) -> np.ndarray:
+    """Figure 3's trap in any system: every best move loses an arc at once, while a shift only looks harmless."""
+    some_legal = exact.argmin(axis=1)
+    due = np.isfinite(exact[:, states.system.effects.index(SHIFT.effect)])
+    for action, is_best in enumerate((exact == 0).T):
+        due &= states.apply(np.where(is_best, action, some_legal)).arcs_lost > states.arcs_lost
+    return due
+
+
+def _has_figure_3_shape(states: StateBatch, exact: np.ndarray) -> np.ndarray:
+    """The gold head of s1 is s0, that of s0 is b0, and attaching s0 to b0 is a best move."""
+    if LEFT_HYBRID.effect not in states.system.effects:
+        return np.zeros(len(states), bool)
+    shaped = exact[:, states.system.effects.index(LEFT_HYBRID.effect)] == 0
+    rows = rows_of(states, states.system)[shaped]
+    each, order, gold = np.arange(len(rows)), kernel.column(rows, ORDER), kernel.column(rows, GOLD)
+    s1, s0, b0 = (
+        order[each, place] for place in (rows[:, STACK_SIZE] - 2, rows[:, STACK_SIZE] - 1, rows[:, BUFFER_FRONT])
+    )
+    shaped[shaped] = (gold[each, s1] == s0) & (gold[each, s0] == b0)
+    return shaped
+
+
+def count_heads(states: StateBatch) -> tuple[np.ndarray, np.ndarray]:
+    """How many words of each state are attached, and how many of them wrongly."""
+    rows = rows_of(states, states.system)
+    heads, gold = kernel.column(rows, kernel.HEAD), kernel.column(rows, GOLD)
+    attached = (heads != NONE) & (np.arange(heads.shape[1]) <= states.lengths[:, None])
+    return attached.sum(axis=1), (attached & (heads != gold)).sum(axis=1)
+
+
+def score_parses(
+    player: Player, starts: StateBatch, exact: ExactOracle, rng: np.random.Generator
+) -> tuple[ParseScores, np.ndarray]:
+    """Let the player finish these states. Also returns how many wrong heads it has made after 0, 1, ... steps."""
+    attached_before, wrong_before = count_heads(starts)
+    wrong_by_step = []
+    for states in replay(starts, play_out(player, starts, 0.0, rng)):
+        wrong_by_step.append((count_heads(states)[1] - wrong_before).sum())
+    words, avoidable = (
+        starts.lengths - attached_before,
+        states.arcs_lost - starts.arcs_lost - exact.least_losses(starts),
+    )
+    solved = ~np.isnan(avoidable)
+    scores = ParseScores(
+        int(words.sum()), int(wrong_by_step[-1]), int(words[solved].sum()), int(avoidable[solved].sum())
+    )
+    return scores, np.array(wrong_by_step)

@@ -1,0 +1,1 @@
+"""A web page that steps through a parse."""

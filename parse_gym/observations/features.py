@@ -1,0 +1,32 @@
+"""Versioned sets of binary features of a state. Each ends with the legal actions.
+
+A set never changes once released, since stored oracles name the one that they read.
+"""
+
+from importlib import import_module
+
+import numpy as np
+
+from parse_gym.errors import ParseGymError
+from parse_gym.transitions.system import System
+
+# Each module has `names(system)` and a compiled `write(table, rows, observations)`.
+MODULES = {"paper": "paper", "extended-1": "extended_1"}
+
+
+class Features:
+    """One feature set for one system: call it on the kernel's rows to get their observations."""
+
+    def __init__(self, name: str, system: System) -> None:
+        if name not in MODULES:
+            raise ParseGymError(f"unknown features {name!r}: give {' or '.join(MODULES)}")
+        module = import_module(f"{__package__}.{MODULES[name]}")
+        self.name, self.system, self.names, self._write = name, system, tuple(module.names(system)), module.write
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        observations = np.empty((len(rows), len(self.names)), dtype=np.int8)
+        self._write(self.system.table, rows, observations)
+        return observations
+
+    def __reduce__(self) -> tuple[type, tuple[str, System]]:
+        return Features, (self.name, self.system)  # a pickled kernel would be compiled anew in every worker

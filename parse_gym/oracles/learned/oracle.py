@@ -1,0 +1,119 @@
+"""Learned oracles: a Q-network over binary features, stored as safetensors and run without torch."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from parse_gym.errors import FileError, ParseGymError
+from parse_gym.files import StrPath
+from parse_gym.model_files import ModelFormat
+from parse_gym.observations.features import Features
+from parse_gym.oracles.base import Oracle
+from parse_gym.oracles.learned.network import Layer, Network
+from parse_gym.oracles.learned.pricing import OUTPUT_GROUPS, prices_in_arcs
+from parse_gym.transitions.state import StateBatch, rows_of
+from parse_gym.transitions.system import System
+
+FORMAT = ModelFormat("oracle", version=1)
+STATES_AT_ONCE = 4096  # bounds the memory of a call
+
+
+class LearnedOracle(Oracle):
+    """Prices actions with a trained network. Get one from `load_oracle`, or from an agent's `to_oracle`.
+
+    The last layer has one group of outputs if `unit` is "return", and two (arcs, effort) if it is "arcs".
+    A group is an advantage for each action, then the state's value.
+
+    Attributes:
+        recipe: "paper", "tuned" or "custom".
+        training: How it was trained, as stored in its file.
+    """
+
+    name = "learned"
+
+    def __init__(
+        self,
+        features: Features,
+        layers: Sequence[Layer],
+        unit: str,
+        recipe: str = "custom",
+        training: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.system, self.features, self.unit = features.system, features, unit
+        self.recipe, self.training = recipe, dict(training or {})
+        self.layers = [(np.array(w, np.float32, order="C"), np.array(b, np.float32)) for w, b in layers]
+        width = len(features.names)
+        for weight, bias in self.layers:  # the compiled product checks no shapes
+            if bias.ndim != 1 or weight.shape != (width, len(bias)):
+                raise ParseGymError(f"a layer of shape {weight.shape} does not take {width} inputs")
+            if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
+                raise ParseGymError("some weights are not finite numbers")
+            width = len(bias)
+        if width != OUTPUT_GROUPS[unit] * (len(self.system.moves) + 1):
+            raise ParseGymError(f"{width} outputs do not fit {len(self.system.moves)} moves")
+        self._network = Network(self.layers)
+
+    def batch_costs(self, states: StateBatch) -> np.ndarray:
+        return self._prices(rows_of(states, self.system))[0]
+
+    def batch_margins(self, states: StateBatch) -> np.ndarray:
+        return self._prices(rows_of(states, self.system))[1]
+
+    def _prices(self, rows: np.ndarray) -> np.ndarray:
+        """The costs and the margins, stacked."""
+        if len(rows) > STATES_AT_ONCE:
+            parts = [rows[start : start + STATES_AT_ONCE] for start in range(0, len(rows), STATES_AT_ONCE)]
+            return np.concatenate([self._prices(part) for part in parts], axis=1)
+        outputs = self._network(self.features(rows))
+        if self.unit == "arcs":
+            return prices_in_arcs(self.system.table, rows, outputs)
+        legal, advantages = StateBatch(self.system, rows).action_masks > 0, outputs[:, :-1]
+        best = advantages.max(axis=1, keepdims=True, where=legal, initial=-np.inf)
+        return np.stack([np.where(legal, best - advantages, np.float32(np.inf))] * 2)
+
+    def save(self, path: StrPath) -> None:
+        """Write an oracle file, which `load_oracle` reads."""
+        tensors = {
+            f"{index}.{name}": _smallest_exact(tensor)
+            for index, layer in enumerate(self.layers)
+            for name, tensor in zip(("weight", "bias"), layer, strict=True)
+        }
+        about = {"features": self.features.name, "unit": self.unit, "recipe": self.recipe, "training": self.training}
+        FORMAT.write(path, tensors, {"system": self.system.to_dict(), **about})
+
+    def with_half_precision(self) -> "LearnedOracle":
+        """The same oracle with its weights rounded to 16 bits, which halves its file."""
+        layers = [(weight.astype(np.float16), bias.astype(np.float16)) for weight, bias in self.layers]
+        return LearnedOracle(self.features, layers, self.unit, self.recipe, self.training)
+
+    @classmethod
+    def load(cls, path: StrPath, system: System | None = None) -> "LearnedOracle":
+        """Read an oracle file. `system` may name and order its moves differently from the stored one."""
+        with FORMAT.read(path) as (tensors, about):
+            features = Features(about["features"], System.from_dict(about["system"]))
+            layers = [(tensors[f"{index}.weight"], tensors[f"{index}.bias"]) for index in range(len(tensors) // 2)]
+            oracle = cls(features, layers, about["unit"], about["recipe"], about["training"])
+        if system is None or system == oracle.system:
+            return oracle
+        if not system.has_moves_of(oracle.system):
+            stored, wanted = (f"{one.name} ({', '.join(one.action_names)})" for one in (oracle.system, system))
+            raise FileError(path, f"is an oracle for the system {stored}, whose moves are not those of {wanted}")
+        return oracle._reordered_for(system)
+
+    def _reordered_for(self, system: System) -> "LearnedOracle":
+        order = [self.system.effects.index(effect) for effect in system.effects]
+        with_stored_names = System(self.system.name, [self.system.moves[action] for action in order])
+        inputs = [self.features.names.index(name) for name in Features(self.features.name, with_stored_names).names]
+        group = len(order) + 1
+        outputs = [index * group + unit for index in range(OUTPUT_GROUPS[self.unit]) for unit in [*order, len(order)]]
+        layers = list(self.layers)
+        layers[0] = layers[0][0][inputs], layers[0][1]
+        layers[-1] = layers[-1][0][:, outputs], layers[-1][1][outputs]
+        return LearnedOracle(Features(self.features.name, system), layers, self.unit, self.recipe, self.training)
+
+
+def _smallest_exact(tensor: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        half = tensor.astype(np.float16)
+    return half if np.array_equal(half, tensor) else tensor

@@ -1,0 +1,1 @@
+"""What every trainer shares: its folder and lock, clock, settings and checkpoints."""

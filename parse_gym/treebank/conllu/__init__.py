@@ -1,0 +1,1 @@
+"""The CoNLL-U format: from bytes to sentences, and back."""

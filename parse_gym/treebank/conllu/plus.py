@@ -1,0 +1,38 @@
+"""CoNLL-U Plus, in which a `global.columns` comment names the columns. It is read as plain CoNLL-U."""
+
+import re
+from collections.abc import Sequence
+
+from parse_gym.treebank.conllu.rows import COLUMN_NAMES, MISC, RowError, width_fault
+
+HEADER = re.compile(r"#\s*global\.columns\s*=(.*)")
+PLAIN_HEADER = "# global.columns = " + " ".join(COLUMN_NAMES)
+
+
+def declared_columns(comment: str) -> tuple[str, ...] | None:
+    """The columns that `comment` declares, if it does."""
+    match = HEADER.fullmatch(comment)
+    return tuple(match[1].split()) if match else None
+
+
+def header_fault(columns: tuple[str, ...]) -> str | None:
+    if "FORM" not in columns:
+        return "global.columns must name FORM"
+    return "global.columns names a column twice" if len(set(columns)) < len(columns) else None
+
+
+def plain_rows(rows: Sequence[str], columns: tuple[str, ...]) -> list[str]:
+    """Rewrite rows in the ten standard columns. Other columns move into MISC, as NAME=value."""
+    own_columns = [name for name in columns if name not in COLUMN_NAMES]
+    plain = []
+    for index, row in enumerate(rows):
+        cells = [cell.strip(" ") for cell in row.split("\t")]
+        if len(cells) < len(columns) or any(cells[len(columns) :]):
+            raise RowError(index, width_fault(cells, len(columns)) + " (global.columns names them)")
+        named = {"ID": str(index + 1)} | dict(zip(columns, cells, strict=False))
+        standard = [named.get(name, "_") for name in COLUMN_NAMES]
+        misc = [] if standard[MISC] in ("", "_") else [standard[MISC]]
+        misc += [f"{name}={named[name]}" for name in own_columns if named[name] not in ("", "_")]
+        standard[MISC] = "|".join(misc) or "_"
+        plain.append("\t".join(standard))
+    return plain

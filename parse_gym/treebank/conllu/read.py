@@ -1,0 +1,171 @@
+"""Streaming readers for CoNLL-U and for one tokenized sentence a line."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+
+from parse_gym.errors import FileError, ParseGymError
+from parse_gym.files import StrPath
+from parse_gym.treebank.conllu import plus
+from parse_gym.treebank.conllu.limits import MAX_SENTENCE_CHARACTERS, MAX_WORDS
+from parse_gym.treebank.conllu.rows import COLUMN_NAMES, TOO_MANY_WORDS, RowError
+from parse_gym.treebank.conllu.sentence import InvalidSentence, Sentence
+from parse_gym.treebank.conllu.text import encoding_fault, read_line_batches, source_name
+
+OnInvalid = Callable[[InvalidSentence], object]
+
+
+def read_sentences(path: StrPath, *, gold: bool = False, on_invalid: OnInvalid | None = None) -> Iterator[Sentence]:
+    """Stream the sentences of a CoNLL-U file, plain or gzipped. "-" is standard input.
+
+    Args:
+        gold: Demand a whole tree with one root. Otherwise faults in HEAD are ignored.
+        on_invalid: Called with each refused sentence, in stream order, instead of raising its `FileError`.
+    """
+    return _valid(scan_sentences(path, gold=gold), on_invalid)
+
+
+def read_token_lines(path: StrPath, *, on_invalid: OnInvalid | None = None) -> Iterator[Sentence]:
+    """Stream a file with one sentence a line and spaces or tabs between its words. Blank lines are skipped."""
+    return _valid(scan_token_lines(path), on_invalid)
+
+
+def scan_sentences(path: StrPath, *, gold: bool = False) -> Iterator[Sentence | InvalidSentence]:
+    """Like `read_sentences`, with each refused sentence in its place. Faults of the whole file still raise."""
+    reader = _BlockReader(source_name(path), gold)
+    held: Sentence | None = None  # comments that end the file are kept with the last sentence
+    try:
+        for line, lines in _blocks(path, reader):
+            if (item := reader.read(line, lines)) is None:
+                continue
+            if held is not None:
+                yield held
+            held = item if isinstance(item, Sentence) else None
+            if held is None:
+                yield item
+    except FileError:
+        if held is not None:
+            yield held
+        raise
+    if held is not None:
+        yield replace(held, _closing_comments="".join(comment + "\n" for comment in reader.comments))
+
+
+def scan_token_lines(path: StrPath) -> Iterator[Sentence | InvalidSentence]:
+    """Like `read_token_lines`, with each refused line in its place, as a CoNLL-U comment."""
+    source = source_name(path)
+    for number, line in enumerate(chain.from_iterable(read_line_batches(path)), 1):
+        words = list(filter(str.strip, line.replace("\t", " ").split(" ")))
+        if cause := encoding_fault(line) or (len(words) > MAX_WORDS and TOO_MANY_WORDS):
+            yield InvalidSentence(FileError(source, cause, number), f"# skipped = {line}\n")
+        elif words:
+            sentence = Sentence.from_words(words)
+            sentence.source, sentence.line = source, number
+            yield sentence
+
+
+def _valid(items: Iterable[Sentence | InvalidSentence], on_invalid: OnInvalid | None) -> Iterator[Sentence]:
+    for item in items:
+        if isinstance(item, Sentence):
+            yield item
+        elif on_invalid is None:
+            raise item.error
+        else:
+            on_invalid(item)
+
+
+def _blocks(path: StrPath, reader: "_BlockReader") -> Iterator[tuple[int, list[str]]]:
+    """The runs of lines between blank ones, each with the number of its first."""
+    block: list[str] = []
+    start, size = 1, 0
+    for lines in read_line_batches(path):
+        if any(map(str.isspace, lines)):
+            lines = ["" if line.isspace() else line for line in lines]
+        lines.append("")  # so that index always finds one
+        position = 0
+        while True:
+            blank = lines.index("", position)
+            run = lines[position:blank]
+            block += run
+            size += sum(map(len, run))
+            if size > MAX_SENTENCE_CHARACTERS:
+                raise reader.oversize_error(start, block)
+            if blank == len(lines) - 1:
+                break
+            if block:
+                yield start, block
+                if not reader.comments:  # loose comments add up until a sentence takes them
+                    size = 0
+            start, block, position = start + len(block) + 1, [], blank + 1
+    if block:
+        yield start, block
+
+
+class _BlockReader:
+    """Turns blocks into sentences, remembering the declared columns and comments that wait for a sentence."""
+
+    def __init__(self, source: str, gold: bool) -> None:
+        self.source, self.gold = source, gold
+        self.columns: tuple[str, ...] = COLUMN_NAMES
+        self.comments: list[str] = []
+        self.first_comment_line = 0
+
+    def read(self, line: int, lines: list[str]) -> Sentence | InvalidSentence | None:
+        """None stands for a block of comments only."""
+        earlier_comments = len(self.comments)
+        start = self.first_comment_line if earlier_comments else line
+        self.first_comment_line = start
+        try:
+            rows = lines[self._take_comments(line, lines) :]
+            self._check_encoding(line, lines)
+            if not rows:
+                return None
+            item: Sentence | InvalidSentence = self._sentence(rows, start, line + len(lines) - len(rows))
+        except _HeaderError:
+            raise
+        except FileError as error:
+            item = InvalidSentence(error, "\n".join([*self.comments[:earlier_comments], *lines, "", ""]))
+        self.comments = []
+        return item
+
+    def oversize_error(self, line: int, lines: list[str]) -> ParseGymError:
+        """The first fault of a block too large to hold, which is usually more telling than its size."""
+        item = self.read(line, lines[: 4 * MAX_WORDS])
+        if isinstance(item, InvalidSentence):
+            return item.error
+        cause = f"the sentence is longer than the limit of {MAX_SENTENCE_CHARACTERS:,} characters"
+        return FileError(self.source, cause, line)
+
+    def _take_comments(self, line: int, lines: list[str]) -> int:
+        for index, text in enumerate(lines):
+            comment = text.lstrip(" \t").rstrip("\t")  # spreadsheets pad comments to ten cells
+            if not comment.startswith("#") or (self.columns[0] != "ID" and "\t" in comment):
+                return index
+            if "global.columns" in comment and (columns := plus.declared_columns(comment)) is not None:
+                if cause := plus.header_fault(columns):
+                    raise _HeaderError(self.source, cause, line + index)
+                self.columns = columns
+                comment = comment if columns == COLUMN_NAMES else plus.PLAIN_HEADER
+            self.comments.append(comment)
+        return len(lines)
+
+    def _check_encoding(self, line: int, lines: list[str]) -> None:
+        if encoding_fault("".join(lines)):
+            for number, text in enumerate(lines, line):
+                if cause := encoding_fault(text):
+                    raise FileError(self.source, cause, number)
+
+    def _sentence(self, rows: list[str], start: int, first_row_line: int) -> Sentence:
+        try:
+            if self.columns != COLUMN_NAMES:
+                rows = plus.plain_rows(rows, self.columns)
+            sentence = Sentence._from_rows(self.comments, rows, self.source, start, first_row_line, compact=self.gold)
+        except RowError as error:
+            raise FileError(self.source, error.cause, first_row_line + error.index) from None
+        if self.gold:
+            sentence.require_tree()
+        return sentence
+
+
+class _HeaderError(FileError):
+    """Without its columns, nothing after a bad header can be read."""

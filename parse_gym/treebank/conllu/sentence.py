@@ -1,0 +1,251 @@
+"""A sentence that remembers every cell it was read from."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from operator import index as as_integer
+from typing import TYPE_CHECKING, cast
+
+from parse_gym.errors import FileError, ParseGymError
+from parse_gym.treebank.conllu.limits import MAX_WORDS
+from parse_gym.treebank.conllu.rows import (
+    DEPREL,
+    FEATS,
+    FORM,
+    HEAD,
+    ID,
+    MISC,
+    NUMERALS,
+    TOO_MANY_WORDS,
+    UPOS,
+    WIDTH,
+    OtherRows,
+    RowError,
+    excerpt,
+    row_of_word,
+    split_rows,
+)
+from parse_gym.treebank.conllu.text import encoding_fault
+from parse_gym.trees.heads import out_of_range, tree_fault
+
+if TYPE_CHECKING:
+    from conllu import TokenList
+
+SYNTHETIC_COMMENT = "# synthetic = yes"
+CONFIDENCE_KEY = "ArcConfidence"
+HEAD_OF_CELL = {cell: head for head, cell in enumerate(NUMERALS)}
+CELL_OF_HEAD: dict[int | None, str] = {None: "_"} | dict(enumerate(NUMERALS))
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class Sentence:
+    """One sentence. Get one from `read_sentences`, `from_words` or `from_tokenlist`, and treat it as read-only.
+
+    The lists have one item a word: multiword tokens and empty nodes are kept for writing, but are not words.
+
+    Attributes:
+        heads: `heads[i]` is the head of word i + 1, 0 for the root, or None where HEAD names no word.
+        comments: The lines above the first word, each with its "#".
+        confidences: A parser's probability for each arc, or None.
+        source: The file that the sentence came from, or None.
+        line: The line at which it starts there, comments included.
+    """
+
+    forms: list[str]
+    upos: list[str]
+    feats: list[str]
+    heads: list[int | None]
+    deprels: list[str]
+    comments: Sequence[str]
+    _cells: list[str]  # ten a word; where the lists above differ, they win
+    _other_rows: OtherRows = ()
+    confidences: list[float] | None = None
+    source: str | None = None
+    line: int | None = None
+    _first_row_line: int = 0
+    _closing_comments: str = ""  # those that end the file, after this sentence
+
+    @classmethod
+    def from_words(
+        cls, forms: Iterable[str], upos: Iterable[str] | None = None, feats: Iterable[str] | None = None
+    ) -> Sentence:
+        """A sentence with no tree. `feats` are CoNLL-U strings, such as "Case=Nom|Number=Sing"."""
+        words = _column("forms", forms)
+        if not words:
+            raise ParseGymError("a sentence needs at least one word")
+        if len(words) > MAX_WORDS:
+            raise ParseGymError(TOO_MANY_WORDS)
+        if not all(map(str.strip, words)):
+            raise ParseGymError(f"word {[word.strip() for word in words].index('') + 1} is empty or only white space")
+        count = len(words)
+        tags, features = (
+            ["_"] * count if cells is None else [cell or "_" for cell in _column(name, cells, count)]
+            for name, cells in [("upos", upos), ("feats", feats)]
+        )
+        cells = ["_"] * (WIDTH * count)
+        cells[ID::WIDTH] = NUMERALS[1 : count + 1]
+        return cls(words, tags, features, [None] * count, ["_"] * count, (), cells)
+
+    @classmethod
+    def from_tokenlist(cls, tokens: TokenList) -> Sentence:
+        """Convert from the `conllu` package. Tokens need only a form."""
+        from parse_gym.treebank.conllu.tokenlists import lines_of_tokenlist
+
+        comments, rows = lines_of_tokenlist(tokens)
+        try:
+            return cls._from_rows(comments, rows)
+        except RowError as error:
+            raise ParseGymError(f"token {error.index + 1} of the TokenList: {error.cause}") from None
+
+    @classmethod
+    def _from_rows(
+        cls,
+        comments: Sequence[str],
+        rows: Sequence[str],
+        source: str | None = None,
+        line: int | None = None,
+        first_row_line: int = 0,
+        compact: bool = False,
+    ) -> Sentence:
+        """`compact` shares equal cells between sentences: slower to read, but a fraction of the memory."""
+        cells, others = split_rows(rows, comments)
+        if compact:
+            cells = list(map(sys.intern, cells))
+        heads = list(map(HEAD_OF_CELL.get, cells[HEAD::WIDTH]))
+        if max(filter(None, heads), default=0) > len(heads):
+            heads = [None if head and head > len(heads) else head for head in heads]
+        forms, upos, feats, deprels = cells[FORM::WIDTH], cells[UPOS::WIDTH], cells[FEATS::WIDTH], cells[DEPREL::WIDTH]
+        return cls(
+            forms, upos, feats, heads, deprels, tuple(comments), cells, others, None, source, line, first_row_line
+        )
+
+    def __len__(self) -> int:
+        return len(self.forms)
+
+    def __repr__(self) -> str:
+        return f"Sentence(forms={self.forms}, heads={self.heads}, deprels={self.deprels})"
+
+    def _repr_svg_(self) -> str:
+        from parse_gym.pictures.diagram import sentence_diagram
+        from parse_gym.pictures.svg import diagram_svg
+
+        return diagram_svg(sentence_diagram(self))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sentence) and self.to_conllu(confidences=True) == other.to_conllu(confidences=True)
+
+    @property
+    def synthetic(self) -> bool:
+        """Whether a generator made the sentence."""
+        return SYNTHETIC_COMMENT in self.comments
+
+    @property
+    def multiword_tokens(self) -> list[tuple[int, int, str]]:
+        """The first word's ID, the last word's ID and the form of each multiword token."""
+        rows = (row.split("\t", 2) for _, row in self._other_rows)
+        return [(int(span[0]), int(span[1]), form) for ids, form, _ in rows if len(span := ids.split("-")) == 2]
+
+    def with_tree(
+        self, heads: Iterable[int], deprels: Iterable[str], confidences: Iterable[float] | None = None
+    ) -> Sentence:
+        """A copy in which only HEAD and DEPREL differ."""
+        count = len(self.forms)
+        new_heads = list(map(as_integer, heads))
+        if len(new_heads) != count or min(new_heads) < 0 or max(new_heads) > count:
+            raise ParseGymError(f"{count} words need {count} heads, each from 0 to {count}")
+        labels = _column("deprels", deprels, count)
+        sureness = None if confidences is None else list(map(float, confidences))
+        if sureness is not None and len(sureness) != count:
+            raise ParseGymError(f"{count} words need {count} confidences, not {len(sureness)}")
+        return Sentence(
+            self.forms,
+            self.upos,
+            self.feats,
+            list(new_heads),
+            labels,
+            self.comments,
+            self._cells,
+            self._other_rows,
+            sureness,
+            self.source,
+            self.line,
+            self._first_row_line,
+            self._closing_comments,
+        )
+
+    def to_conllu(self, *, confidences: bool = False) -> str:
+        """The sentence's lines and the blank one after them. `confidences` adds ArcConfidence= to MISC."""
+        return "\n".join([*self.comments, *self._rows(confidences), "", self._closing_comments])
+
+    def to_tokenlist(self) -> TokenList:
+        """Convert to the `conllu` package's form, multiword tokens and empty nodes included."""
+        from parse_gym.treebank.conllu.tokenlists import tokenlist_of_lines
+
+        return tokenlist_of_lines(self.comments, self._rows())
+
+    def require_tree(self) -> None:
+        """Raise, naming the line of the word at fault, unless the heads form a tree with one root."""
+        if None in self.heads:
+            word = self.heads.index(None)
+            raise self.error_at(word, _head_fault(self._cells[word * WIDTH + HEAD], len(self)))
+        if fault := tree_fault(cast("list[int]", self.heads)):
+            raise self.error_at(*fault)
+
+    def error_at(self, word: int, cause: str) -> ParseGymError:
+        """An error that points at the word with index `word`: by file and line, if the sentence has them."""
+        if self.source is None:
+            return ParseGymError(f"word {word + 1} of {excerpt(' '.join(self.forms))}: {cause}")
+        line = self._first_row_line + row_of_word(word, self._other_rows) if self._first_row_line else self.line
+        return FileError(self.source, cause, line)
+
+    def _rows(self, confidences: bool = False) -> list[str]:
+        cells = self._cells.copy()
+        cells[FORM::WIDTH], cells[UPOS::WIDTH], cells[FEATS::WIDTH] = self.forms, self.upos, self.feats
+        cells[HEAD::WIDTH], cells[DEPREL::WIDTH] = map(CELL_OF_HEAD.__getitem__, self.heads), self.deprels
+        if confidences and self.confidences is not None:
+            cells[MISC::WIDTH] = map(_with_confidence, cells[MISC::WIDTH], self.confidences)
+        rows = list(map("\t".join, zip(*[iter(cells)] * WIDTH, strict=True)))
+        for words_before, row in reversed(self._other_rows):
+            rows.insert(words_before, row)
+        return rows
+
+
+@dataclass(frozen=True)
+class InvalidSentence:
+    """A sentence that was refused. `write_sentences` passes it through, with `text` as its lines."""
+
+    error: FileError
+    text: str
+
+    def to_conllu(self, *, confidences: bool = False) -> str:
+        return self.text
+
+
+def _column(name: str, values: Iterable[str], count: int | None = None) -> list[str]:
+    if isinstance(values, str | bytes):
+        raise ParseGymError(f"{name} must be a list with one string a word, not a single string")
+    cells = list(values)
+    if count is not None and len(cells) != count:
+        raise ParseGymError(f"{count} words need {count} {name}, not {len(cells)}")
+    try:
+        joined = "".join(cells)
+    except TypeError as error:
+        raise ParseGymError(f"{name} must be strings: {error}") from None
+    if "\t" in joined or "\n" in joined or "\r" in joined or encoding_fault(joined):
+        raise ParseGymError(f"{name} cannot hold a tab, a line break, NUL or a surrogate: {excerpt(' '.join(cells))}")
+    return cells
+
+
+def _with_confidence(misc: str, confidence: float) -> str:
+    kept = [item for item in misc.split("|") if item != "_" and not item.startswith(CONFIDENCE_KEY + "=")]
+    return "|".join([*kept, f"{CONFIDENCE_KEY}={confidence:.3f}"])
+
+
+def _head_fault(cell: str, words: int) -> str:
+    if cell == "_":
+        return "HEAD is missing; training and scoring need a head for every word"
+    if cell.isascii() and cell.removeprefix("-").isdigit() and not cell.startswith("0"):
+        return out_of_range(excerpt(cell), words)
+    return f"HEAD {excerpt(cell)} is not an integer"

@@ -1,0 +1,140 @@
+"""Matching the words of two tokenizations of one text, as the CoNLL 2018 shared task defines it."""
+
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import compress, count
+from operator import ne
+from typing import NamedTuple
+
+from parse_gym.errors import ParseGymError
+from parse_gym.treebank.conllu.rows import excerpt
+from parse_gym.treebank.conllu.sentence import Sentence
+
+ROOT = -1
+
+
+class Word(NamedTuple):
+    """`start` and `end` span the word's token in the text. `head` is an index into all words, or ROOT."""
+
+    start: int
+    end: int
+    in_multiword: bool
+    form: str
+    head: int
+    deprel: str
+    sentence: Sentence
+    position: int
+
+
+class Tokenization:
+    """Sentences as one run of words over their text, from which spaces are removed."""
+
+    def __init__(self, sentences: Iterable[Sentence]) -> None:
+        self.words: list[Word] = []
+        tokens = []
+        start = end = 0
+        for sentence in sentences:
+            offset = len(self.words)
+            multiwords = {first: (last, form) for first, last, form in sentence.multiword_tokens}
+            multiword_end = 0
+            for position, form in enumerate(sentence.forms):
+                if position >= multiword_end:
+                    multiword_end, token = multiwords.get(position + 1, (0, form))
+                    tokens.append(_without_spaces(token))
+                    start, end = end, end + len(tokens[-1])
+                inside = position < multiword_end
+                head = sentence.heads[position]
+                head = offset + head - 1 if head else ROOT
+                form = (form if inside else tokens[-1]).lower()
+                self.words.append(Word(start, end, inside, form, head, sentence.deprels[position], sentence, position))
+        self.text = "".join(tokens)
+
+    def error_at(self, character: int, cause: str) -> ParseGymError:
+        word = self.words[bisect_right(self.words, character, key=lambda word: word.end)]
+        return word.sentence.error_at(word.position, cause)
+
+
+def align(gold: Tokenization, system: Tokenization) -> Iterator[tuple[int, int]]:
+    """Pairs of a gold word's and a system word's index. Raises if the texts differ."""
+    _require_same_text(gold, system)
+    golds, systems = gold.words, system.words
+    g = s = 0
+    while g < len(golds) and s < len(systems):
+        if golds[g].in_multiword or systems[s].in_multiword:
+            gold_region, system_region = _multiword_region(golds, systems, g, s)
+            gold_forms = [golds[index].form for index in gold_region]
+            system_forms = [systems[index].form for index in system_region]
+            for left, right in _common_subsequence(gold_forms, system_forms):
+                yield gold_region[left], system_region[right]
+            g, s = gold_region.stop, system_region.stop
+        elif (golds[g].start, golds[g].end) == (systems[s].start, systems[s].end):
+            yield g, s
+            g, s = g + 1, s + 1
+        elif golds[g].start <= systems[s].start:
+            g += 1
+        else:
+            s += 1
+
+
+def _without_spaces(token: str) -> str:
+    if token.isprintable() and " " not in token:  # no other space is printable
+        return token
+    return "".join(character for character in token if unicodedata.category(character) != "Zs")
+
+
+def _require_same_text(gold: Tokenization, system: Tokenization) -> None:
+    if gold.text == system.text:
+        return
+    differences = compress(count(), map(ne, gold.text, system.text))
+    at = next(differences, min(len(gold.text), len(system.text)))
+    if at == len(system.text):
+        raise gold.error_at(at, "the system's sentences end before this word")
+    if at == len(gold.text):
+        raise system.error_at(at, "the gold sentences end before this word")
+    if unicodedata.normalize("NFC", gold.text) == unicodedata.normalize("NFC", system.text):
+        raise system.error_at(at, "the text differs from the gold text only in Unicode normalization; save both as NFC")
+    found, expected = excerpt(system.text[at : at + 20]), excerpt(gold.text[at : at + 20])
+    raise system.error_at(
+        at, f"the text differs from the gold text: {found} here, but in {gold.error_at(at, expected)}"
+    )
+
+
+def _multiword_region(golds: list[Word], systems: list[Word], g: int, s: int) -> tuple[range, range]:
+    """The shortest run of words on each side that holds every multiword token overlapping the one at `g` or `s`."""
+    opener = golds[g] if golds[g].in_multiword else systems[s]
+    end = opener.end
+    first_g = g = g + (not golds[g].in_multiword and golds[g].start < opener.start)
+    first_s = s = s + (not systems[s].in_multiword and systems[s].start < opener.start)
+
+    def within(words: list[Word], index: int) -> bool:
+        if index == len(words):
+            return False
+        return words[index].start < end if words[index].in_multiword else words[index].end <= end
+
+    while within(golds, g) or within(systems, s):
+        if s == len(systems) or (g < len(golds) and golds[g].start <= systems[s].start):
+            word, g = golds[g], g + 1
+        else:
+            word, s = systems[s], s + 1
+        if word.in_multiword:
+            end = max(end, word.end)
+    return range(first_g, g), range(first_s, s)
+
+
+def _common_subsequence(left: list[str], right: list[str]) -> Iterator[tuple[int, int]]:
+    """Index pairs of a longest common subsequence. Ties skip on the left, as the official scorer's do."""
+    longest = [[0] * (len(right) + 1) for _ in range(len(left) + 1)]
+    for i in reversed(range(len(left))):
+        for j in reversed(range(len(right))):
+            same = left[i] == right[j]
+            longest[i][j] = longest[i + 1][j + 1] + 1 if same else max(longest[i + 1][j], longest[i][j + 1])
+    i = j = 0
+    while i < len(left) and j < len(right):
+        if left[i] == right[j]:
+            yield i, j
+            i, j = i + 1, j + 1
+        elif longest[i + 1][j] == longest[i][j]:
+            i += 1
+        else:
+            j += 1

@@ -1,0 +1,147 @@
+"""The names of Universal Dependencies treebanks, and what their files are called in each release."""
+
+import re
+from dataclasses import dataclass
+
+from parse_gym.errors import ParseGymError
+from parse_gym.treebank.ud.languages import LANGUAGE_CODES
+
+# Releases are counted by their minor number: 2.16 is 16.
+PAPER_RELEASE = 0
+DEFAULT_RELEASE = 16
+FIRST_RELEASE_WITH_FULL_CODES = 2
+
+# The 55 treebanks of Yu, Vu and Kuhn (2018): their codes in UD 2.0, and their names since.
+PAPER_TREEBANKS = {
+    "ar": "Arabic-PADT",
+    "bg": "Bulgarian-BTB",
+    "ca": "Catalan-AnCora",
+    "cs": "Czech-PDT",
+    "cs_cac": "Czech-CAC",
+    "cs_cltt": "Czech-CLTT",
+    "cu": "Old_Church_Slavonic-PROIEL",
+    "da": "Danish-DDT",
+    "de": "German-GSD",
+    "el": "Greek-GDT",
+    "en": "English-EWT",
+    "en_lines": "English-LinES",
+    "en_partut": "English-ParTUT",
+    "es": "Spanish-GSD",
+    "es_ancora": "Spanish-AnCora",
+    "et": "Estonian-EDT",
+    "eu": "Basque-BDT",
+    "fa": "Persian-Seraji",
+    "fi": "Finnish-TDT",
+    "fi_ftb": "Finnish-FTB",
+    "fr": "French-GSD",
+    "fr_sequoia": "French-Sequoia",
+    "gl": "Galician-CTG",
+    "got": "Gothic-PROIEL",
+    "grc": "Ancient_Greek-Perseus",
+    "grc_proiel": "Ancient_Greek-PROIEL",
+    "he": "Hebrew-HTB",
+    "hi": "Hindi-HDTB",
+    "hr": "Croatian-SET",
+    "hu": "Hungarian-Szeged",
+    "id": "Indonesian-GSD",
+    "it": "Italian-ISDT",
+    "ja": "Japanese-GSD",
+    "ko": "Korean-GSD",
+    "la_ittb": "Latin-ITTB",
+    "la_proiel": "Latin-PROIEL",
+    "lv": "Latvian-LVTB",
+    "nl": "Dutch-Alpino",
+    "nl_lassysmall": "Dutch-LassySmall",
+    "no_bokmaal": "Norwegian-Bokmaal",
+    "no_nynorsk": "Norwegian-Nynorsk",
+    "pl": "Polish-PDB",
+    "pt": "Portuguese-Bosque",
+    "pt_br": "Portuguese-GSD",
+    "ro": "Romanian-RRT",
+    "ru": "Russian-GSD",
+    "ru_syntagrus": "Russian-SynTagRus",
+    "sk": "Slovak-SNK",
+    "sl": "Slovenian-SSJ",
+    "sv": "Swedish-Talbanken",
+    "sv_lines": "Swedish-LinES",
+    "tr": "Turkish-IMST",
+    "ur": "Urdu-UDTB",
+    "vi": "Vietnamese-VTB",
+    "zh": "Chinese-GSD",
+}
+# File prefixes of treebanks that had another name in some releases.
+OTHER_PREFIXES = {"Czech-PDT": ("cs_pdtc",), "Czech-PDTC": ("cs_pdt",), "Polish-PDB": ("pl_sz",)}
+UD_NAME = re.compile(r"(?P<marked>UD_)?(?P<language>[A-Z][A-Za-z_]*)-(?P<corpus>[A-Za-z0-9]+)")
+
+
+@dataclass(frozen=True)
+class RemoteTreebank:
+    """A treebank, such as Hungarian-Szeged, at a release."""
+
+    name: str
+    minor_release: int
+
+    @property
+    def release(self) -> str:
+        return f"2.{self.minor_release}"
+
+    @property
+    def prefixes(self) -> tuple[str, ...]:
+        """What its files' names may start with, likeliest first."""
+        if self.minor_release >= FIRST_RELEASE_WITH_FULL_CODES:
+            return (_full_code(self.name), *OTHER_PREFIXES.get(self.name, ()))
+        paper_codes = tuple(code for code, name in PAPER_TREEBANKS.items() if name == self.name)
+        return paper_codes or (_full_code(self.name), _full_code(self.name).partition("_")[0])
+
+    def location(self, file: str) -> str:
+        """Where `file` lies below the host's base URL."""
+        # UD 2.0 held its test sets back for a shared task.
+        held_back = self.minor_release == PAPER_RELEASE and file.endswith("-test.conllu")
+        return f"UD_{self.name}/r{self.release}{'-test' if held_back else ''}/{file}"
+
+
+def look_up(text: str, release: str | None = None) -> RemoteTreebank | None:
+    """The treebank that `text` names, as "hu", "hu_szeged" or "UD_Hungarian-Szeged@2.10" do. None if it is no name.
+
+    Unless a release is given, the paper's codes mean UD 2.0, and other names the default release.
+    """
+    label, at, own_release = text.partition("@")
+    name = _name_of(label)
+    if name is None:
+        return None
+    releases = {_minor_release(given) for given in (own_release if at else None, release) if given is not None}
+    if len(releases) > 1:
+        raise ParseGymError(f"{text} names one release, and {release} is another")
+    default = PAPER_RELEASE if label in PAPER_TREEBANKS else DEFAULT_RELEASE
+    return RemoteTreebank(name, releases.pop() if releases else default)
+
+
+def _name_of(label: str) -> str | None:
+    if label in PAPER_TREEBANKS:
+        return PAPER_TREEBANKS[label]
+    for name in PAPER_TREEBANKS.values():
+        if label == _full_code(name) or label.lower().removeprefix("ud_") == name.lower():
+            return name
+    match = UD_NAME.fullmatch(label)
+    if match is None:
+        return None
+    if match["language"] in LANGUAGE_CODES:
+        # Without the UD_ in front, English-data is more likely a folder than a treebank.
+        return label.removeprefix("UD_") if match["marked"] or not match["corpus"].islower() else None
+    if match["marked"]:
+        raise ParseGymError(
+            f"{label}: no such file or folder, and {match['language']} is not a language that can be downloaded; "
+            "check the spelling, or get the treebank from universaldependencies.org and name its folder"
+        )
+    return None
+
+
+def _full_code(name: str) -> str:
+    language, _, corpus = name.partition("-")
+    return f"{LANGUAGE_CODES[language]}_{corpus.lower()}"
+
+
+def _minor_release(release: str) -> int:
+    if match := re.fullmatch(r"[rv]?2\.([0-9]{1,3})", release):
+        return int(match[1])
+    raise ParseGymError(f"{release!r} is not a release of Universal Dependencies 2; give one such as 2.0 or 2.16")

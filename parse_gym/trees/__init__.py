@@ -1,0 +1,1 @@
+"""Trees as lists of heads, without words: checking, packing, projectivity and generating."""

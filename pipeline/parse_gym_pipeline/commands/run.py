@@ -1,0 +1,119 @@
+"""`parse-gym run`."""
+
+import json
+import re
+import time
+from dataclasses import asdict
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+import typer
+
+from parse_gym.cli import options
+from parse_gym.cli.console import console, progress_bar
+from parse_gym.cli.treebanks import load_gold
+from parse_gym.errors import FileError, ParseGymError
+from parse_gym.transitions.system import System, load_system
+from parse_gym.treebank import Treebank, find_splits, toy_splits
+from parse_gym_parser.cli import summary
+
+ORACLES_SHARE_OF_MINUTES = 0.4
+
+
+def run(
+    treebank: Annotated[
+        str | None, typer.Argument(help="A treebank's folder or UD name. By default, a synthetic toy treebank.")
+    ] = None,
+    system: options.SystemOption = "swap",
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, a new folder under runs/.")] = None,
+    oracle: options.OracleOption = "learned",
+    recipe: options.RecipeOption = options.Recipe.tuned,
+    size: options.SizeOption = options.Size.base,
+    train_oracle: Annotated[
+        bool, typer.Option("--train-oracle", help="Learn the oracle from this treebank, as the paper recipe does.")
+    ] = False,
+    tune_oracle: Annotated[
+        bool, typer.Option("--tune-oracle", help="Let the oracle go on learning from the parser's mistakes.")
+    ] = False,
+    all_trees: options.AllTreesOption = False,
+    seed: options.SeedOption = 0,
+    minutes: options.MinutesOption = None,
+    resume: options.ResumeOption = False,
+    overwrite: options.OverwriteOption = False,
+    skip_invalid: options.SkipInvalidOption = False,
+    threads: options.ThreadsOption = 1,
+    device: options.DeviceOption = "cpu",
+    tensorboard: options.TensorboardOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Get an oracle, teach a parser, and score it. Prints the parser's test UAS and LAS."""
+    chosen = load_system(system)
+    if train_oracle and oracle != "learned":
+        raise ParseGymError("--train-oracle learns an oracle, so it cannot go with --oracle")
+    name, (train, dev, test) = _load_splits(treebank, skip_invalid)
+    assert train is not None
+    out = out or _default_folder(f"{name}-{chosen.name}", reuse=resume or overwrite)
+
+    from parse_gym_parser.recipes import find_recipe
+    from parse_gym_parser.run_folder import RunFolder
+
+    find_recipe(recipe.value, size.value)  # what the parser would refuse is refused before an oracle is trained
+    RunFolder(out, {}, resume=resume, overwrite=overwrite)
+    _describe(name, train, chosen)
+
+    from parse_gym_pipeline.teaching import find_teacher, teach_and_score
+
+    shared: dict[str, Any] = {"recipe": recipe.value, "seed": seed, "resume": resume, "overwrite": overwrite}
+    shared |= {"threads": threads, "device": device, "tensorboard": tensorboard, "stage": progress_bar}
+    start, for_oracle = time.monotonic(), minutes and minutes * ORACLES_SHARE_OF_MINUTES
+    teacher = find_teacher(oracle, chosen, train, out, from_treebank=train_oracle, minutes=for_oracle, **shared)
+    shared |= {"minutes": minutes and max(minutes - (time.monotonic() - start) / 60, 0), "size": size.value}
+    result = teach_and_score(teacher, train, dev, test, out, tune_oracle=tune_oracle, all_trees=all_trees, **shared)
+
+    console.print(f"{summary(result.report)}\nThe parser is in {out}")
+    scores = {"dev": (result.report.dev_uas, result.report.dev_las)}
+    if result.test is None:
+        console.print("The treebank has no test file.")
+    else:
+        scores["test"] = result.test.uas, result.test.las
+    if as_json:
+        about = {"treebank": name, "synthetic": train.synthetic, "system": chosen.name, "out": str(out)}
+        uas, las = scores.get("test", (None, None))
+        print(json.dumps(about | {"uas": uas, "las": las} | asdict(result.report)))
+    else:
+        data = "synthetic data" if train.synthetic else "the treebank's own tokens and tags"
+        print("\n".join(f"{split} UAS {uas:.2f} LAS {las:.2f} ({data})" for split, (uas, las) in scores.items()))
+
+
+def _load_splits(source: str | None, skip_invalid: bool) -> tuple[str, list[Treebank | None]]:
+    if source is not None and Path(source).is_file():
+        raise FileError(
+            source, "is a file: give a folder of train, dev and test files, or use `parse-gym parser train`"
+        )
+    with TemporaryDirectory() as folder:
+        splits = toy_splits(folder) if source is None else find_splits(source)
+        groups = (splits.train, splits.dev, splits.test)
+        return splits.name, [load_gold(list(map(str, files)), skip_invalid) if files else None for files in groups]
+
+
+def _default_folder(name: str, reuse: bool) -> Path:
+    """The first free one of runs/NAME, runs/NAME-2, ...; with `reuse`, the last one taken."""
+    first = Path("runs", re.sub(r"[^\w.@+-]+", "_", name))
+    previous = first
+    for number in count(1):
+        folder = first if number == 1 else first.with_name(f"{first.name}-{number}")
+        if not folder.exists():
+            break
+        previous = folder
+    return previous if reuse else folder
+
+
+def _describe(name: str, train: Treebank, system: System) -> None:
+    from parse_gym.oracles.derivable import derivability
+
+    found, undecided = (int(flags.sum()) for flags in derivability(system, train))
+    doubt = f" ({undecided:,} more are undecided)" if undecided else ""
+    kind = "synthetic training trees" if train.synthetic else "training trees"
+    console.print(f"{name}: {system.name} derives {found:,} of {len(train):,} {kind}{doubt}.")

@@ -1,0 +1,167 @@
+"""The trace page, in a real browser."""
+
+import shutil
+from itertools import combinations
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from parse_gym import Move, State, System, load_oracle
+from parse_gym.evaluation.play import Player, play_trees
+from parse_gym.evaluation.trace import trace_parse
+from parse_gym.evaluation.trace_page.page import trace_page
+from parse_gym.oracles.exact import ExactOracle
+from parse_gym.pictures.diagram import state_diagram
+from parse_gym.trees.packed import Trees
+from tests.pictures.samples import ARABIC, CJK, CROSSING, HEBREW, LONG, MARKUP, sentence
+
+QUIET_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+OTTERS = sentence("Otters stack pebbles", [2, 0, 2])
+WRONG_TURN = [0, 0, 2, 0, 2, 2]  # "stack" is hung from "Otters"
+
+WHAT_IS_SHOWN = """() => {
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const numbers = (selector) => all(selector).map((group) => Number(group.dataset.name.split("-")[1]));
+  return {
+    stack: all("#stack bdi").map((word) => word.textContent),
+    buffer: all("#buffer bdi").map((word) => word.textContent),
+    made: numbers("[data-name^=above]:not(.unmade, .making)").sort(),
+    lost: numbers("[data-name^=below][data-tone=lost]").sort(),
+  };
+}"""
+BOXES = "nodes => nodes.map((node) => node.getBoundingClientRect().toJSON())"
+
+
+@pytest.fixture(scope="module")
+def tab():
+    if (chromium := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
+        pytest.skip("no chromium on PATH to open the page in")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET_FLAGS)
+        yield browser.new_page(viewport={"width": 1100, "height": 720})
+        browser.close()
+
+
+@pytest.fixture
+def show(tab, tmp_path):
+    """Open the page of a parse, by default a noisy one. It may neither throw nor ask for another file."""
+    path, events = tmp_path / "trace.html", []
+
+    def record(event):
+        events.append(getattr(event, "url", event))
+
+    def open_page(gold, actions=None, system="swap", budget=2_000, title="A title"):
+        oracle = load_oracle("learned", system)
+        chooser = oracle if actions is None else None
+        actions = actions or play_trees(Player(oracle), Trees.pack([gold.heads]), noise=0.3, seed=2)[0]
+        trace = trace_parse(State.initial(system, gold.heads), actions, [oracle], ExactOracle(system, budget))
+        parsed = gold.with_tree(trace.end.heads, gold.deprels)
+        path.write_text(trace_page(trace, gold, parsed, title=title, player="a test", choosing_oracle=chooser), "utf-8")
+        tab.goto(path.as_uri())
+        return trace
+
+    for name in "pageerror", "request":
+        tab.on(name, record)
+    yield open_page
+    for name in "pageerror", "request":
+        tab.remove_listener(name, record)
+    assert events == [path.as_uri()]
+
+
+def test_the_page_opens_at_the_first_mistake_with_the_cost_of_every_move(tab, show):
+    trace = show(OTTERS, WRONG_TURN)
+    learned = [f"{cost:.2f}" for cost in load_oracle().costs(trace.start.apply(0).apply(0))]
+    assert [row.locator("th, td").all_text_contents() for row in tab.locator("tbody tr").all()] == [
+        ["shift", "pebbles to the stack", "0", learned[0], "0"],
+        ["left", "Otters ← stack", "0", learned[1], "0"],
+        ["right", "Otters → stack", "3", learned[2], "3"],
+        ["swap", "Otters back to the buffer", "0", learned[3], "0"],
+    ]
+    assert tab.inner_text("tr.taken.mistake th") == "right"
+    assert tab.inner_text("#verdict").startswith("First mistake\nright costs 3 arcs")
+
+
+def test_keys_buttons_and_the_timeline_move_through_the_steps(tab, show):
+    show(OTTERS, WRONG_TURN)
+    for key, button, place in [
+        ("End", "End", "Finished · 3 arcs lost"),
+        ("ArrowLeft", "← Back", "Step 6 of 6"),
+        ("f", "First mistake", "Step 3 of 6 · 0 arcs lost"),
+        ("ArrowRight", "Next →", "Step 4 of 6 · 3 arcs lost"),
+        ("Home", "Start", "Step 1 of 6"),
+        ("m", "Next mistake", "Step 3 of 6"),
+    ]:
+        before = tab.locator("#timeline span").nth(tab.evaluate("current"))
+        tab.keyboard.press(key)
+        assert tab.inner_text("#position").startswith(place)
+        before.click()
+        assert not tab.inner_text("#position").startswith(place)
+        tab.get_by_role("button", name=button, exact=True).click()
+        assert tab.inner_text("#position").startswith(place)
+    tab.keyboard.press("Space")
+    tab.wait_for_selector("#position:not(:has-text('Step 3'))")
+    assert tab.inner_text("#play") == "Pause"
+    tab.keyboard.press("Home")
+    assert tab.inner_text("#play") == "Play"
+
+
+@pytest.mark.parametrize(("gold", "system"), [(CROSSING, "swap"), (MARKUP, "attardi"), (CJK, "hybrid")])
+def test_every_step_shows_the_real_state(tab, show, gold, system):
+    forms, trace = ["root", *gold.forms], show(gold, system=system)
+    tab.keyboard.press("Home")
+    for state in trace.states():
+        diagram = state_diagram(state)
+        assert tab.evaluate(WHAT_IS_SHOWN) == {
+            "stack": [forms[word] for word in reversed(state.stack)],
+            "buffer": [forms[word] for word in state.buffer],
+            "made": [arc.dependent for arc in diagram.above],
+            "lost": [arc.dependent for arc in diagram.below if arc.tone == "lost"],
+        }
+        tab.keyboard.press("ArrowRight")
+    assert trace.end.arcs_lost > 0
+
+
+@pytest.mark.parametrize(("gold", "leftward"), [(HEBREW, True), (ARABIC, True), (CJK, False), (MARKUP, False)])
+def test_words_run_in_their_direction_and_none_overlap(tab, show, gold, leftward):
+    show(gold)
+    words = tab.eval_on_selector_all("[data-name^=word] text", BOXES)
+    lefts = [box["left"] for box in words]
+    assert len(lefts) == len(gold) + 1
+    assert lefts == sorted(lefts, reverse=leftward)
+    for one, other in combinations(words, 2):
+        assert one["right"] <= other["left"] or other["right"] <= one["left"]
+
+
+def test_markup_in_words_titles_and_move_names_stays_text(tab, show):
+    name = "</script><b>$x"
+    moves = [Move(name, "shift"), Move("<!--", "attach", "s0", "s1"), Move("[red]", "attach", "s1", "s0")]
+    show(MARKUP, system=System("<u>", moves), title="</title><img src=x>")
+    assert tab.locator("tbody th").all_text_contents() == [name, "<!--", "[red]"]
+    assert tab.locator("[data-name^=word] text").all_text_contents() == ["root", *MARKUP.forms]
+    assert tab.title() == "</title><img src=x>"
+    assert tab.locator("img, u, b:not(#verdict > b)").count() == 0
+
+
+def test_a_long_parse_follows_the_move_and_says_where_exact_costs_are_missing(tab, show):
+    trace = show(LONG, budget=20)
+    missing = sum(not step.is_priced for step in trace.steps)
+    assert f"missing at {missing} of {len(trace.steps)} steps" in tab.inner_text("#notes")
+    assert tab.inner_text("#summary").endswith("or earlier.")
+    assert "The first mistake may be earlier" in tab.inner_text("#verdict")
+    for share in 0.3, 0.6, 0.9:
+        index = next(i for i, step in enumerate(trace.steps) if i > share * len(trace.steps) and not step.is_priced)
+        tab.evaluate("index => go(index)", index)
+        assert tab.inner_text("tr.taken td:last-child") == "?"
+        (pane,) = tab.eval_on_selector_all("#diagram", BOXES)
+        assert any(
+            pane["left"] <= box["left"] < box["right"] <= pane["right"] and pane["top"] < box["top"] < pane["bottom"]
+            for box in tab.eval_on_selector_all(".focus", BOXES)
+        )
+    assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
