@@ -1,8 +1,11 @@
 """Errors that a user can mend. The command line prints them without a traceback."""
 
+from contextvars import ContextVar
 from importlib import import_module
 from os import PathLike
 from types import ModuleType
+
+on_command_line = ContextVar("on_command_line", default=False)
 
 
 class ParseGymError(ValueError):
@@ -27,3 +30,10 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ModuleNotFoundError as error:
         raise ParseGymError(f"this needs {module}: in the parse-gym checkout, run pip install '.[{extra}]'") from error
+
+
+def option(name: str, value: object = True) -> str:
+    """An option as its user would write it: `--all-trees` in a command, and `all_trees=True` in Python."""
+    if not on_command_line.get():
+        return f"{name}={value!r}"
+    return f"--{name.replace('_', '-')}" + ("" if value is True else f" {value}")

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -10,11 +11,38 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
+from numba.core import event
 from numba.extending import intrinsic
+
+from parse_gym.progress import notice
 
 Compiled = Callable[..., Any]
 
 _digests: dict[str, str] = {}  # by module: of its source and that of the compiled modules that it imports
+
+
+class _CompileTime(event.Listener):
+    """The seconds that this process has spent compiling. It also says why the wait comes."""
+
+    wall = cpu = 0.0
+    _depth = 0  # compiling a function compiles its callees
+
+    def on_start(self, _event: Any) -> None:
+        if not self._depth:
+            if not self.wall:
+                notice("Compiling parse-gym's kernels for this computer. That takes a moment, the first time only.")
+            self._started = time.monotonic(), time.process_time()
+        self._depth += 1
+
+    def on_end(self, _event: Any) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self.wall += time.monotonic() - self._started[0]
+            self.cpu += time.process_time() - self._started[1]
+
+
+compile_time = _CompileTime()
+event.register("numba:compile", compile_time)
 
 
 @cache

@@ -15,7 +15,7 @@ from parse_gym.errors import FileError, ParseGymError, import_extra
 from parse_gym.files import StrPath
 from parse_gym.oracles.learned.oracle import LearnedOracle
 from parse_gym.oracles.static import plain_play_derives
-from parse_gym.cli.console import ReportProgress
+from parse_gym.progress import ReportProgress
 from parse_gym.runs.compute import check_training_options, checked_device, thread_count, torch_threads
 from parse_gym.transitions.state import StateBatch
 from parse_gym.transitions.system import SYSTEMS, System, SystemLike, load_system

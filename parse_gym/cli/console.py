@@ -1,18 +1,18 @@
 """Messages and progress bars, on standard error."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from parse_gym.progress import ReportProgress
+
 SECONDS_BETWEEN_LOG_LINES = 20
 
 # Markup is off because users' words and file names pass through.
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-
-ReportProgress = Callable[[float, str], None]
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from typing import Any
 import typer
 
 from parse_gym.cli import treebanks
-from parse_gym.errors import ParseGymError
+from parse_gym.errors import ParseGymError, on_command_line
 
 OWN_COMMANDS: dict[str, Callable[..., None]] = {"score": treebanks.score, "download": treebanks.download}
 OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -39,6 +39,7 @@ def build_app() -> typer.Typer:
 def main() -> None:
     # Numba's and torch's many objects make each collection slow, and we make few cycles.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    on_command_line.set(True)
     # As an exception, a polite kill still removes temporary files.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -14,7 +14,7 @@ from parse_gym.errors import ParseGymError, import_extra
 from parse_gym.files import StrPath
 from parse_gym.oracles.base import Oracle
 from parse_gym.oracles.derivable import derivable
-from parse_gym.cli.console import ReportProgress
+from parse_gym.progress import ReportProgress
 from parse_gym.runs.compute import check_training_options, checked_device, thread_count, torch_threads
 from parse_gym.treebank import Sentence, Treebank, score
 from parse_gym_parser import confidence

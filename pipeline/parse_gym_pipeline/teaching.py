@@ -8,7 +8,7 @@ from typing import Any
 
 from parse_gym.oracles.base import Oracle
 from parse_gym.oracles.loading import load_oracle, shipped_oracle_path
-from parse_gym.cli.console import ReportProgress
+from parse_gym.progress import ReportProgress
 from parse_gym.transitions.system import System
 from parse_gym.treebank import Score, Treebank, score, write_sentences
 from parse_gym.trees.packed import Trees
