@@ -16,9 +16,9 @@ from parse_gym.treebank import (
     read_token_lines,
     scan_sentences,
     scan_token_lines,
-    text,
     write_sentences,
 )
+from parse_gym.treebank.conllu import text
 from parse_gym.treebank.conllu.limits import MAX_LINE_CHARACTERS, MAX_WORDS
 from parse_gym.treebank.conllu.text import read_lines
 from tests.treebank.helpers import GOOD, INPUTS, conllu_of, flat_tree, official_scores, row
