@@ -17,7 +17,7 @@ from peers import PEERS, parse_with_peer, split_text, trained_peer
 from parse_gym import Treebank, load_oracle
 from parse_gym.treebank import find_splits, read_sentences, score
 from parse_gym_parser import Parser, TrainingReport, train_parser
-from parse_gym_parser.confidence import right_arcs
+from parse_gym_parser.decoding.confidence import right_arcs
 
 OURS = {  # treebank, recipe and size: seeds
     ("hu", "tuned", "base"): 3,

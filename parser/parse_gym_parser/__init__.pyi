@@ -1,3 +1,3 @@
 from .parser import Parser as Parser
-from .report import TrainingReport as TrainingReport
-from .training import train_parser as train_parser
+from .training.report import TrainingReport as TrainingReport
+from .training.train import train_parser as train_parser

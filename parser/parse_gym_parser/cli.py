@@ -12,7 +12,7 @@ from parse_gym.cli import options
 from parse_gym.cli.console import console, progress_bar
 from parse_gym.cli.treebanks import Skipped, load_gold
 from parse_gym.errors import FileError, ParseGymError
-from parse_gym_parser.report import TrainingReport
+from parse_gym_parser.training.report import TrainingReport
 
 
 def train(
@@ -45,7 +45,7 @@ def train(
     dev_trees = load_gold(dev_files, skip_invalid) if dev_files else None
     teacher = load_oracle(oracle, system)
 
-    from parse_gym_parser.training import train_parser
+    from parse_gym_parser.training.train import train_parser
 
     with progress_bar("parser") as progress:
         _, report = train_parser(
@@ -88,7 +88,7 @@ def parse(
 ) -> None:
     """Fill in HEAD and DEPREL, and change nothing else. Reads standard input and writes standard output by default."""
     from parse_gym_parser.parser import Parser
-    from parse_gym_parser.raw_text import scan_raw_text
+    from parse_gym_parser.text.udpipe import scan_raw_text
 
     if tokens and udpipe is not None:
         raise ParseGymError("--tokens and --udpipe are two kinds of input; give one")

@@ -16,11 +16,11 @@ from parse_gym.files import StrPath
 from parse_gym.runs.compute import thread_count
 from parse_gym.transitions.system import System
 from parse_gym.treebank import InvalidSentence, Sentence
-from parse_gym_parser import confidence
-from parse_gym_parser.decoding import Decoded, decode
-from parse_gym_parser.inference import Inference
-from parse_gym_parser.model import Model
-from parse_gym_parser.vocabulary import ROOT_LABEL
+from parse_gym_parser.compiled.encoder import Inference
+from parse_gym_parser.decoding import confidence
+from parse_gym_parser.decoding.greedy import Decoded, decode
+from parse_gym_parser.model.stored import Model
+from parse_gym_parser.model.vocabulary import ROOT_LABEL
 
 CHUNK_WORDS = 2_000
 
@@ -47,7 +47,7 @@ class Parser:
         if device == "cpu":
             self._table = self._inference.table
         else:
-            from parse_gym_parser.network import table_on_device
+            from parse_gym_parser.training.network import table_on_device
 
             self._table = table_on_device(model, device)  # type: ignore[assignment]
 

@@ -13,8 +13,8 @@ from parse_gym.transitions.system import System
 from parse_gym.treebank import Score, Treebank, score, write_sentences
 from parse_gym.trees.packed import Trees
 from parse_gym_agents.training import train_oracle
-from parse_gym_parser.report import TrainingReport
-from parse_gym_parser.training import train_parser
+from parse_gym_parser.training.report import TrainingReport
+from parse_gym_parser.training.train import train_parser
 from parse_gym_pipeline.tuning import TuningOracle
 
 ORACLE_FILE, TUNED_ORACLE_FILE, PARSED_FILE = "oracle.safetensors", "oracle-tuned.safetensors", "test.parsed.conllu"

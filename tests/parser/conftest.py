@@ -4,7 +4,8 @@ import pytest
 
 from parse_gym import load_oracle
 from parse_gym.treebank import toy_treebank
-from parse_gym_parser import recipes, train_parser
+from parse_gym_parser import train_parser
+from parse_gym_parser.training import recipes
 
 
 def shrunk(recipe, **changes):

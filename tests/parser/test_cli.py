@@ -13,7 +13,7 @@ from parse_gym import ParseGymError, load_oracle
 from parse_gym.cli.main import build_app
 from parse_gym.treebank import read_sentences, toy_treebank, write_sentences
 from parse_gym_parser import Parser, train_parser
-from parse_gym_parser.model import PARSER_FILE
+from parse_gym_parser.model.stored import PARSER_FILE
 from tests.treebank.helpers import GOOD, INPUTS, conllu_of, official_scores, row
 
 EXPECTED = json.loads((INPUTS / "expected.json").read_text())

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from parse_gym.transitions.system import SYSTEMS
-from parse_gym_parser import decoding, scoring
+from parse_gym_parser.compiled import scorer as scoring
+from parse_gym_parser.decoding import greedy as decoding
 from tests.reference import Configuration
 
 WORDS, HIDDEN = 9, 16

@@ -5,9 +5,9 @@ import pytest
 
 from parse_gym import generate_trees, load_oracle, load_system
 from parse_gym.treebank import toy_treebank
-from parse_gym_parser.examples import Examples, heads_of, hold_out, lift_until_derivable
-from parse_gym_parser.recipes import BASE, PAPER
-from parse_gym_parser.vocabulary import Vocabulary
+from parse_gym_parser.model.vocabulary import Vocabulary
+from parse_gym_parser.training.examples import Examples, heads_of, hold_out, lift_until_derivable
+from parse_gym_parser.training.recipes import BASE, PAPER
 
 
 def test_lifting_on_a_worked_example():

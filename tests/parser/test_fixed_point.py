@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from parse_gym_parser.fixed_point import LARGEST, LARGEST_INPUT, ONE, multiply, pack, to_fixed
-from parse_gym_parser.lstm import pack_lstm, run_lstm
+from parse_gym_parser.compiled.fixed_point import LARGEST, LARGEST_INPUT, ONE, multiply, pack, to_fixed
+from parse_gym_parser.compiled.lstm import pack_lstm, run_lstm
 
 
 @pytest.mark.parametrize("rows", [1, 3, 4, 37])

@@ -6,10 +6,10 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from parse_gym_parser.layers import products
-from parse_gym_parser.layers.bilstm import ReadingOrder, bilstm, padded_bilstm
-from parse_gym_parser.layers.characters import convolve
-from parse_gym_parser.vocabulary import NOTHING
+from parse_gym_parser.encoders.layers import products
+from parse_gym_parser.encoders.layers.bilstm import ReadingOrder, bilstm, padded_bilstm
+from parse_gym_parser.encoders.layers.characters import convolve
+from parse_gym_parser.model.vocabulary import NOTHING
 
 
 @pytest.fixture(params=[False, True], ids=["float32", "bfloat16"])

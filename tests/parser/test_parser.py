@@ -14,12 +14,13 @@ from parse_gym import ParseGymError, Sentence, State
 from parse_gym.model_files import ModelFormat
 from parse_gym.treebank import score
 from parse_gym.treebank.conllu.limits import MAX_WORDS
-from parse_gym_parser import Parser, confidence
-from parse_gym_parser.decoding import MOST_STEPS_PER_WORD
-from parse_gym_parser.inference import Inference
-from parse_gym_parser.model import PARSER_FILE, PARSER_FORMAT, Model
-from parse_gym_parser.network import table_on_device
-from parse_gym_parser.vocabulary import Vocabulary
+from parse_gym_parser import Parser
+from parse_gym_parser.compiled.encoder import Inference
+from parse_gym_parser.decoding import confidence
+from parse_gym_parser.decoding.greedy import MOST_STEPS_PER_WORD
+from parse_gym_parser.model.stored import PARSER_FILE, PARSER_FORMAT, Model
+from parse_gym_parser.model.vocabulary import Vocabulary
+from parse_gym_parser.training.network import table_on_device
 
 STORED = Path(__file__).parent / "stored"
 RECIPES = ["tuned", "paper"]

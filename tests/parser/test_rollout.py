@@ -3,10 +3,10 @@ import pytest
 
 from parse_gym import Oracle, ParseGymError, State, load_oracle
 from parse_gym.treebank import toy_treebank
-from parse_gym_parser import scoring
-from parse_gym_parser.model import Model
-from parse_gym_parser.recipes import BASE
-from parse_gym_parser.rollout import Policy, roll_out
+from parse_gym_parser.compiled import scorer as scoring
+from parse_gym_parser.model.stored import Model
+from parse_gym_parser.training.recipes import BASE
+from parse_gym_parser.training.rollout import Policy, roll_out
 
 TREES = [sentence.heads for sentence in toy_treebank(12, 5)]
 

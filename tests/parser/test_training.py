@@ -8,10 +8,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from parse_gym import Oracle, ParseGymError, Sentence, Treebank, load_oracle
 from parse_gym.treebank import toy_treebank
-from parse_gym_parser import Parser, recipes, train_parser
-from parse_gym_parser.model import PARSER_FILE, Blueprint, Model
-from parse_gym_parser.network import Network
-from parse_gym_parser.vocabulary import Vocabulary
+from parse_gym_parser import Parser, train_parser
+from parse_gym_parser.model.stored import PARSER_FILE, Blueprint, Model
+from parse_gym_parser.model.vocabulary import Vocabulary
+from parse_gym_parser.training import recipes
+from parse_gym_parser.training.network import Network
 from tests.treebank.helpers import conllu_of, official_scores
 
 

@@ -34,10 +34,11 @@ def untrained(tmp_path_factory):
     """The folder of a parser with random weights."""
     import torch
 
-    from parse_gym_parser import confidence, recipes
-    from parse_gym_parser.model import Blueprint, Model
-    from parse_gym_parser.network import Network
-    from parse_gym_parser.vocabulary import Vocabulary
+    from parse_gym_parser.decoding import confidence
+    from parse_gym_parser.model.stored import Blueprint, Model
+    from parse_gym_parser.model.vocabulary import Vocabulary
+    from parse_gym_parser.training import recipes
+    from parse_gym_parser.training.network import Network
 
     torch.manual_seed(0)
     blueprint = Blueprint(load_system("hybrid"), recipes.SMALL.architecture, Vocabulary.collect(False, [CROSSING]))

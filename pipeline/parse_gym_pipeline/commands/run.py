@@ -56,8 +56,8 @@ def run(
     assert train is not None
     out = out or _default_folder(f"{name}-{chosen.name}", reuse=resume or overwrite)
 
-    from parse_gym_parser.recipes import find_recipe
-    from parse_gym_parser.run_folder import RunFolder
+    from parse_gym_parser.training.recipes import find_recipe
+    from parse_gym_parser.training.run_files import RunFolder
 
     find_recipe(recipe.value, size.value)  # what the parser would refuse is refused before an oracle is trained
     RunFolder(out, {}, resume=resume, overwrite=overwrite)

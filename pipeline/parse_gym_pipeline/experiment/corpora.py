@@ -11,7 +11,7 @@ from parse_gym.errors import FileError, ParseGymError
 from parse_gym.treebank import Treebank, download_treebank, find_splits, toy_splits
 from parse_gym.treebank.splits import splits_in
 from parse_gym.treebank.ud.catalog import look_up
-from parse_gym_parser.examples import fingerprint
+from parse_gym_parser.training.examples import fingerprint
 from parse_gym_pipeline.experiment.cells import settings_digest
 
 TOY = "toy"

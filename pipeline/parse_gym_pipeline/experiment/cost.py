@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 
-from parse_gym_parser.recipes import find_recipe
+from parse_gym_parser.training.recipes import find_recipe
 from parse_gym_pipeline.experiment.cells import Cell, Method
 from parse_gym_pipeline.experiment.corpora import DataFacts
 from parse_gym_pipeline.experiment.store import Result

@@ -12,7 +12,7 @@ from parse_gym.errors import FileError, ParseGymError
 from parse_gym.files import StrPath, read_toml
 from parse_gym.oracles.loading import load_oracle
 from parse_gym.transitions.system import SYSTEMS, System, load_system
-from parse_gym_parser.recipes import find_recipe
+from parse_gym_parser.training.recipes import find_recipe
 from parse_gym_pipeline.experiment.cells import Cell, Method
 from parse_gym_pipeline.experiment.corpora import locate_treebank
 

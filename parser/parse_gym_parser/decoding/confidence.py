@@ -6,7 +6,7 @@ import numpy as np
 
 from parse_gym.treebank import Sentence
 from parse_gym.treebank.scoring.metrics import same_label
-from parse_gym_parser.decoding import LEADS
+from parse_gym_parser.decoding.greedy import LEADS
 
 SIGNALS = 2 * (LEADS + 1) + 5
 RIDGE = 1.0

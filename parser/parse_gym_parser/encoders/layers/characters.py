@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from parse_gym.jit import compiled, vectorized
-from parse_gym_parser.vocabulary import NOTHING, word_lengths
+from parse_gym_parser.model.vocabulary import NOTHING, word_lengths
 
 
 def convolve(embeddings: Tensor, banks: Iterable[Any], rows: np.ndarray) -> Tensor:

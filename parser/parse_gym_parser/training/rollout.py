@@ -10,7 +10,7 @@ from parse_gym.jit import compiled, random_streams, uniform
 from parse_gym.oracles.base import Oracle
 from parse_gym.transitions import kernel
 from parse_gym.transitions.state import StateBatch
-from parse_gym_parser import scoring
+from parse_gym_parser.compiled import scorer as scoring
 
 EXPLORED_SWAPS_PER_WORD = 2
 FINISHED, BAD_MARGINS = -1, -2

@@ -11,9 +11,10 @@ from parse_gym.errors import FileError
 from parse_gym.files import StrPath
 from parse_gym.model_files import ModelFormat
 from parse_gym.transitions.system import System
-from parse_gym_parser import confidence, scoring
-from parse_gym_parser.recipes import Architecture
-from parse_gym_parser.vocabulary import Vocabulary
+from parse_gym_parser.compiled import scorer as scoring
+from parse_gym_parser.decoding import confidence
+from parse_gym_parser.model.vocabulary import Vocabulary
+from parse_gym_parser.training.recipes import Architecture
 
 PARSER_FORMAT = ModelFormat("parser", version=1)
 PARSER_FILE = "parser.safetensors"

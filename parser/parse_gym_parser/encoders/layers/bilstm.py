@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from parse_gym.jit import vectorized
-from parse_gym_parser import lstm
-from parse_gym_parser.layers.products import operand
+from parse_gym_parser.compiled import lstm
+from parse_gym_parser.encoders.layers.products import operand
 
 HALF, ONE = np.float32(0.5), np.float32(1)
 

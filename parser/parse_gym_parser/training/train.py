@@ -17,15 +17,15 @@ from parse_gym.oracles.derivable import derivable
 from parse_gym.progress import ReportProgress
 from parse_gym.runs.compute import check_training_options, checked_device, thread_count, torch_threads
 from parse_gym.treebank import Sentence, Treebank, score
-from parse_gym_parser import confidence
-from parse_gym_parser.examples import Examples, fingerprint, heads_of, hold_out, lift_until_derivable
-from parse_gym_parser.learner import Learner
-from parse_gym_parser.model import Blueprint, Model
+from parse_gym_parser.decoding import confidence
+from parse_gym_parser.model.stored import Blueprint, Model
+from parse_gym_parser.model.vocabulary import Vocabulary
 from parse_gym_parser.parser import Parser, parse_with_signals
-from parse_gym_parser.recipes import find_recipe
-from parse_gym_parser.report import TrainingReport
-from parse_gym_parser.run_folder import RunFolder
-from parse_gym_parser.vocabulary import Vocabulary
+from parse_gym_parser.training.examples import Examples, fingerprint, heads_of, hold_out, lift_until_derivable
+from parse_gym_parser.training.learner import Learner
+from parse_gym_parser.training.recipes import find_recipe
+from parse_gym_parser.training.report import TrainingReport
+from parse_gym_parser.training.run_files import RunFolder
 
 
 def train_parser(

@@ -8,12 +8,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from parse_gym.runs.compute import checked_device
-from parse_gym_parser import scoring
-from parse_gym_parser.layers.bilstm import ReadingOrder, bilstm
-from parse_gym_parser.layers.characters import convolve
-from parse_gym_parser.layers.products import linear
-from parse_gym_parser.model import CHARACTER_DIMENSION, DIRECTIONS, FILTER_WIDTHS, FILTERS, Blueprint, Model
-from parse_gym_parser.vocabulary import NOTHING, Words
+from parse_gym_parser.compiled import scorer as scoring
+from parse_gym_parser.encoders.layers.bilstm import ReadingOrder, bilstm
+from parse_gym_parser.encoders.layers.characters import convolve
+from parse_gym_parser.encoders.layers.products import linear
+from parse_gym_parser.model.stored import CHARACTER_DIMENSION, DIRECTIONS, FILTER_WIDTHS, FILTERS, Blueprint, Model
+from parse_gym_parser.model.vocabulary import NOTHING, Words
 
 PAIR_DIMENSION = 64
 

@@ -4,12 +4,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from parse_gym.jit import compiled
-from parse_gym_parser import fixed_point, scoring
-from parse_gym_parser.decoding import Decoded
-from parse_gym_parser.fixed_point import LARGEST_INPUT, Matrix, to_fixed
-from parse_gym_parser.lstm import pack_lstm, run_lstm
-from parse_gym_parser.model import DIRECTIONS, FILTER_WIDTHS, Model
-from parse_gym_parser.vocabulary import Words, character_line
+from parse_gym_parser.compiled import fixed_point, scorer as scoring
+from parse_gym_parser.compiled.fixed_point import LARGEST_INPUT, Matrix, to_fixed
+from parse_gym_parser.compiled.lstm import pack_lstm, run_lstm
+from parse_gym_parser.decoding.greedy import Decoded
+from parse_gym_parser.model.stored import DIRECTIONS, FILTER_WIDTHS, Model
+from parse_gym_parser.model.vocabulary import Words, character_line
 
 WINDOW = max(FILTER_WIDTHS)
 

@@ -6,13 +6,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from parse_gym.oracles.base import Oracle
-from parse_gym_parser import losses, scoring
-from parse_gym_parser.examples import Batch
-from parse_gym_parser.model import Blueprint
-from parse_gym_parser.network import Dropout, Network
-from parse_gym_parser.recipes import Recipe
-from parse_gym_parser.rollout import Policy, Rollout, roll_out
-from parse_gym_parser.vocabulary import NO_LABEL
+from parse_gym_parser.compiled import scorer as scoring
+from parse_gym_parser.model.stored import Blueprint
+from parse_gym_parser.model.vocabulary import NO_LABEL
+from parse_gym_parser.training import losses
+from parse_gym_parser.training.examples import Batch
+from parse_gym_parser.training.network import Dropout, Network
+from parse_gym_parser.training.recipes import Recipe
+from parse_gym_parser.training.rollout import Policy, Rollout, roll_out
 
 SHORT_RUN = 2_500  # steps; in longer runs the weights decay as much in all, and so less each step
 GRADIENT_NORM = 1.0

@@ -6,7 +6,7 @@ import numpy as np
 
 from parse_gym.jit import compiled, hot
 from parse_gym.transitions import kernel
-from parse_gym_parser import scoring
+from parse_gym_parser.compiled import scorer as scoring
 
 SWAPS_PER_WORD = 8
 MOST_STEPS_PER_WORD = 2 + 2 * SWAPS_PER_WORD  # each swap is undone by a shift

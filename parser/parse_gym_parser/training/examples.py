@@ -11,8 +11,8 @@ import numpy as np
 from parse_gym.oracles.derivable import derivable
 from parse_gym.transitions.system import System
 from parse_gym.treebank import Sentence
-from parse_gym_parser.recipes import Recipe
-from parse_gym_parser.vocabulary import NO_LABEL, NOTHING, Vocabulary
+from parse_gym_parser.model.vocabulary import NO_LABEL, NOTHING, Vocabulary
+from parse_gym_parser.training.recipes import Recipe
 
 HELD_OUT_SHARE = 0.1
 MOST_HELD_OUT = 1_000

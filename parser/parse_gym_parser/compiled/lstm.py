@@ -3,8 +3,8 @@
 import numpy as np
 
 from parse_gym.jit import compiled, vectorized
-from parse_gym_parser import fixed_point
-from parse_gym_parser.fixed_point import BLOCK_ROWS, ONE, Matrix
+from parse_gym_parser.compiled import fixed_point
+from parse_gym_parser.compiled.fixed_point import BLOCK_ROWS, ONE, Matrix
 
 HALF, FLOAT_ONE = np.float32(0.5), np.float32(ONE)
 TANH_LIMIT = np.float32(4.97)  # where the approximation reaches 1

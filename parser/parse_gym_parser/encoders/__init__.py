@@ -1,0 +1,1 @@
+"""Sentences in, a vector a word out."""
