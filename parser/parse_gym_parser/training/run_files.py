@@ -10,12 +10,17 @@ import numpy as np
 from parse_gym.errors import FileError
 from parse_gym.files import StrPath
 from parse_gym.model_files import ModelFormat
+from parse_gym.runs.run import Run
 from parse_gym_parser.model.stored import PARSER_FILE, Model
 from parse_gym_parser.training.recipes import Recipe
 from parse_gym_parser.training.report import TrainingReport
 
 CHECKPOINT_FORMAT = ModelFormat("parser checkpoint", version=1)
 CHECKPOINT_FILE = "checkpoint.safetensors"
+
+
+def parser_run(folder: StrPath) -> Run:
+    return Run(Path(folder), "parser", Path(folder, PARSER_FILE), Path(folder, CHECKPOINT_FILE))
 
 
 class RunFolder:
