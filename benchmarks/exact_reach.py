@@ -18,6 +18,7 @@ from parse_gym.evaluation.play import Player, states_from_play
 from parse_gym.oracles.exact import DEFAULT_BUDGET, ExactOracle
 from parse_gym.oracles.static import StaticOracle
 from parse_gym.transitions.system import LEFT, LEFT_HYBRID, RIGHT, SHIFT, SWAP, SYSTEMS
+from parse_gym.treebank.gold_trees import load_trees
 from parse_gym.trees.packed import Trees
 
 TREEBANKS = ["grc", "la_ittb", "nl_lassysmall", "hu", "cs_cltt"]
@@ -73,7 +74,7 @@ def five_move_systems(trees: Trees) -> dict:
 
 def main() -> None:
     files = [next(Path(os.environ["PARSE_GYM_UD"], name).glob("*test.conllu*")) for name in TREEBANKS]
-    trees = Trees.load(files)
+    trees = load_trees(files)
     report: dict = {"budget": DEFAULT_BUDGET, "treebanks": TREEBANKS} | {name: {} for name in SYSTEMS}
     for low, high in pairwise(LENGTH_BOUNDS):
         group = trees.select((low < trees.lengths) & (trees.lengths <= high))

@@ -18,6 +18,7 @@ from parse_gym.evaluation.play import Player, play_trees
 from parse_gym.evaluation.scores import ChoiceScores
 from parse_gym.transitions.system import SYSTEMS
 from parse_gym.treebank import Treebank, find_splits
+from parse_gym.treebank.gold_trees import load_trees
 from parse_gym.trees.packed import Trees
 
 HERE = Path(__file__).parent
@@ -34,7 +35,7 @@ def files(split: str) -> dict[str, list[Path]]:
 
 
 def sample() -> list:
-    return [heads for paths in files("test").values() for heads in list(Trees.load(paths))[:SENTENCES_PER_TREEBANK]]
+    return [heads for paths in files("test").values() for heads in list(load_trees(paths))[:SENTENCES_PER_TREEBANK]]
 
 
 def figures(scores: dict, *more: str) -> dict:
@@ -51,7 +52,7 @@ def wrong_heads_by_margins(oracle, trees: Trees) -> float:
 
 
 def shipped(_work: Path) -> dict:
-    tests, report = {name: Trees.load(paths) for name, paths in files("test").items()}, {}
+    tests, report = {name: load_trees(paths) for name, paths in files("test").items()}, {}
     for system in SYSTEMS:
         oracle = load_oracle("learned", system)
         each = {

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import event
+from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic
 
 from parse_gym.progress import notice
@@ -63,28 +65,50 @@ def _digest(function: Compiled) -> str:
     return _digests[function.__module__]
 
 
-def _compiler(**options: Any) -> Callable[[Compiled], Compiled]:
+def _compiler(*, has_wrapper: bool, **options: Any) -> Callable[[Compiled], Compiled]:
+    """The wrapper through which Python calls a function can take longer to compile than the function."""
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "no_cpython_wrapper": not has_wrapper}
+
     def decorate(function: Compiled) -> Compiled:
         function.__qualname__ += f"_{_digest(function)}"  # the cache file takes this name
-        try:
-            return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
-        except RuntimeError:  # no cache folder is writable
-            return numba.njit(nogil=True, error_model="numpy", **options)(function)
+        dispatcher = numba.njit(**options)(function)
+        with suppress(RuntimeError):  # no cache folder is writable
+            dispatcher.enable_caching()
+        if not has_wrapper:
+            dispatcher.__class__ = _Unwrapped
+        return dispatcher
 
     return decorate
 
 
-compiled = _compiler(_nrt=True)
+class _Unwrapped(CPUDispatcher):
+    def __call__(self, *arguments: Any) -> Any:
+        return self.py_func(*arguments)
+
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """Numba would compile a function again for each constant that it is called with."""
+        return super().get_call_template(tuple(map(numba.types.unliteral, arguments)), keywords)
+
+
+compiled = _compiler(has_wrapper=True, _nrt=True)
 """For functions that allocate arrays."""
 
-hot = _compiler(_nrt=False, forceinline=True)
-"""For small functions in inner loops. They allocate nothing, so they skip reference counting, and are inlined."""
+lean = _compiler(has_wrapper=True, _nrt=False)
+"""For functions that allocate nothing, and so skip reference counting."""
 
-lean = _compiler(_nrt=False)
-"""For larger functions that allocate nothing."""
-
-vectorized = _compiler(_nrt=False, fastmath=True)
+vectorized = _compiler(has_wrapper=True, _nrt=False, fastmath=True)
 """For floating-point loops that allocate nothing, and meet no infinity or NaN."""
+
+# The same three for functions that only compiled code calls. Called from Python, they run as plain Python.
+allocating = _compiler(has_wrapper=False, _nrt=True)
+inner = _compiler(has_wrapper=False, _nrt=False)
+inner_vectorized = _compiler(has_wrapper=False, _nrt=False, fastmath=True)
+
+merged = _compiler(has_wrapper=False, inline="always")
+"""For large functions with one caller, as part of which they are compiled: each level of calls is optimized anew."""
+
+hot = _compiler(has_wrapper=False, _nrt=False, forceinline=True)
+"""Like `inner`, for small functions in inner loops. They are inlined."""
 
 
 @intrinsic
@@ -119,3 +143,16 @@ def uniform(stream: np.ndarray) -> float:
 @hot
 def below(stream: np.ndarray, bound: int) -> int:
     return int(uniform(stream) * bound)
+
+
+@hot
+def copy(source: np.ndarray, target: np.ndarray) -> None:
+    """`target[: len(source)] = source`, which would take seconds to compile."""
+    for index in range(len(source)):
+        target[index] = source[index]
+
+
+@hot
+def fill(target: np.ndarray, value: float) -> None:
+    for index in range(len(target)):
+        target[index] = value

@@ -16,7 +16,18 @@ ROOT = Path(__file__).parents[1]
 PACKAGES = ["parse_gym", "parse_gym.treebank", "parse_gym_agents", "parse_gym_parser"]
 # Reachable, but only our own modules may use them.
 PRIVATE_CONSTRUCTORS = {"State", "StateBatch", "Sentence", "Parser"}
-PRIVATE_MEMBERS = {"effect", "effects", "table", "error_at", "network", "targets", "policy_aliases"}
+PRIVATE_MEMBERS = {
+    "effect",
+    "effects",
+    "detours_per_word",
+    "most_steps",
+    "identity",
+    "table",
+    "error_at",
+    "network",
+    "targets",
+    "policy_aliases",
+}
 
 
 def call(name, function):

@@ -10,12 +10,11 @@ from torch.nn.functional import huber_loss
 
 from parse_gym.envs.vector import ParseVectorEnv
 from parse_gym.oracles.learned.pricing import FREE, OUTPUT_GROUPS, move_efforts
-from parse_gym.transitions import kernel
-from parse_gym.transitions.state import StateBatch, rows_of
+from parse_gym.transitions.state import StateBatch, children_of, rows_of
 from parse_gym_agents.dqn import AveragedDuelingDQN
 from parse_gym_agents.policies import AveragedDuelingPolicy
 from parse_gym_agents.replay import Priorities
-from parse_gym_agents.vec_env import ParseVecEnv
+from parse_gym_agents.vec_env import Sb3VecEnv
 
 ARCS, EFFORT = range(2)
 VALUE_WEIGHT = 1.0
@@ -51,7 +50,7 @@ class FullBackupDQN(AveragedDuelingDQN):
     unit: ClassVar[str] = "arcs"
 
     def __init__(self, policy: str | type[AveragedDuelingPolicy], env: GymEnv | None, **arguments: Any) -> None:
-        if env is not None and not isinstance(env, ParseVecEnv):
+        if env is not None and not isinstance(env, Sb3VecEnv):
             raise ValueError("FullBackupDQN needs an env from parse_gym_agents.make_vec_env")
         self.states: StateReplay | None = None
         arguments["policy_kwargs"] = (arguments.get("policy_kwargs") or {}) | {"groups": OUTPUT_GROUPS[self.unit]}
@@ -61,7 +60,7 @@ class FullBackupDQN(AveragedDuelingDQN):
 
     @property
     def _envs(self) -> ParseVectorEnv:
-        assert isinstance(self.env, ParseVecEnv)
+        assert isinstance(self.env, Sb3VecEnv)
         return self.env.envs
 
     def _excluded_save_params(self) -> list[str]:
@@ -92,8 +91,11 @@ class FullBackupDQN(AveragedDuelingDQN):
     def _backed_up(self, rows: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
         """The target Q-values, as (batch, group, action), and which actions are legal."""
         system = self._envs.system
-        legal, lost, children = kernel.expand(system.table, rows)
-        bits = torch.as_tensor(self._envs.task.features(children), device=self.device)
+        states = StateBatch(system, rows)
+        legal, children = states.action_masks > 0, children_of(states)
+        lost = np.zeros(legal.shape, np.float32)
+        lost[legal] = children.arcs_lost - states.arcs_lost.repeat(legal.sum(axis=1))
+        bits = torch.as_tensor(self._envs.task.features(rows_of(children, system)), device=self.device)
         with torch.no_grad():
             values = torch.stack([target.outputs(bits)[..., -1] for target in self.targets]).mean(dim=0)
             values = values.clamp(max=0) * self.network.legal(bits).any(dim=1, keepdim=True)

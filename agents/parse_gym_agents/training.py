@@ -19,6 +19,7 @@ from parse_gym.progress import ReportProgress
 from parse_gym.runs.compute import check_training_options, checked_device, thread_count, torch_threads
 from parse_gym.transitions.state import StateBatch
 from parse_gym.transitions.system import SYSTEMS, System, SystemLike, load_system
+from parse_gym.treebank.gold_trees import TreesLike, load_trees
 from parse_gym.trees.generate import generate_trees
 from parse_gym.trees.packed import Trees
 from parse_gym_agents.checkpoints import Progress, checkpoint_path, restore_checkpoint, save_checkpoint
@@ -31,9 +32,9 @@ SECONDS_BETWEEN_CHECKS = 60  # under a time budget, should the recipe's own inte
 
 def train_oracle(
     system: SystemLike = "swap",
-    treebank: Any = None,
+    treebank: TreesLike | None = None,
     *,
-    dev: Any = None,
+    dev: TreesLike | None = None,
     recipe: str | OracleRecipe = "tuned",
     seed: int = 0,
     updates: int | None = None,
@@ -115,13 +116,13 @@ def _split_trees(recipe: OracleRecipe, treebank: Any, dev: Any, seed: int) -> tu
     if treebank is None:
         # Longer than usual, since long sentences are the hard ones. The offset keeps clear of every seed in use.
         treebank = generate_trees(GENERATED_TREES, seed=2**32 + seed, median_length=24)
-    trees = Trees.load(treebank)
+    trees = load_trees(treebank)
     if not len(trees):
         raise ParseGymError("there are no trees to train on")
     if recipe.non_projective_only and (crossing := ~plain_play_derives(SYSTEMS["standard"], trees)).any():
         trees = trees.select(crossing)
     if dev is not None:
-        return trees, Trees.load(dev)
+        return trees, load_trees(dev)
     order, held_out = np.random.default_rng(seed).permutation(len(trees)), min(len(trees) // 10, DEV_TREES)
     return (trees.select(order[held_out:]), trees.select(order[:held_out])) if held_out else (trees, trees)
 

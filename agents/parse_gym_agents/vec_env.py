@@ -14,20 +14,20 @@ from parse_gym.errors import ParseGymError
 
 def make_vec_env(
     env_id: str, n_envs: int = 1, seed: int | None = None, env_kwargs: dict[str, Any] | None = None, **arguments: Any
-) -> "ParseVecEnv":
+) -> "Sb3VecEnv":
     """`n_envs` environments behind one compiled loop. Other arguments, such as `treebank` or `fork`, go to the env."""
     arguments = (env_kwargs or {}) | arguments
     if not env_id.removeprefix("parse_gym:").startswith("ParseEnv-"):
         raise ParseGymError(f"{env_id} is no parse-gym environment: use Stable-Baselines3's own make_vec_env for it")
     envs = gym.make_vec(env_id, num_envs=n_envs, autoreset_mode=AutoresetMode.SAME_STEP, **arguments)
     assert isinstance(envs, ParseVectorEnv)
-    vec_env = ParseVecEnv(envs)
+    vec_env = Sb3VecEnv(envs)
     if seed is not None:
         vec_env.seed(seed)
     return vec_env
 
 
-class ParseVecEnv(VecEnv):
+class Sb3VecEnv(VecEnv):
     """Reports each episode's return and length as SB3's `Monitor` does. Read masks from `action_masks`."""
 
     def __init__(self, envs: ParseVectorEnv) -> None:

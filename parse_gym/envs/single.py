@@ -6,14 +6,15 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from parse_gym.envs import task as rules
 from parse_gym.envs.rendering import RENDER_FPS, RENDER_MODES, check_render_mode, render_state
+from parse_gym.envs.task import Task, attachment_score, play, start_random_tree
 from parse_gym.errors import ParseGymError
 from parse_gym.jit import random_streams
 from parse_gym.transitions import kernel
 from parse_gym.transitions.plain import new_plan
 from parse_gym.transitions.state import State, illegal_action, rows_of
 from parse_gym.transitions.system import SystemLike
+from parse_gym.treebank.gold_trees import TreesLike
 
 
 class ParseEnv(gym.Env[np.ndarray, Any]):
@@ -38,7 +39,7 @@ class ParseEnv(gym.Env[np.ndarray, Any]):
     def __init__(
         self,
         system: SystemLike = "swap",
-        treebank: Any = None,
+        treebank: TreesLike | None = None,
         *,
         reward: str = "paper",
         features: str = "paper",
@@ -47,7 +48,7 @@ class ParseEnv(gym.Env[np.ndarray, Any]):
         mid_start: float = 0.0,
         render_mode: str | None = None,
     ) -> None:
-        self.task = task = rules.Task(system, treebank, reward, features, max_illegal, on_illegal, mid_start)
+        self.task = task = Task(system, treebank, reward, features, max_illegal, on_illegal, mid_start)
         self.system, self.action_names, self.feature_names = task.system, task.system.action_names, task.features.names
         self.observation_space, self.action_space = task.spaces()
         self.render_mode = check_render_mode(render_mode)
@@ -58,7 +59,7 @@ class ParseEnv(gym.Env[np.ndarray, Any]):
     @property
     def state(self) -> State:
         """The current state, as a value that later steps do not change."""
-        if not self._rows[0, kernel.LENGTH]:
+        if not kernel.length(self._rows[0]):
             raise gym.error.ResetNeeded("call reset() first")
         return State(self.system, self._rows[0])
 
@@ -77,10 +78,10 @@ class ParseEnv(gym.Env[np.ndarray, Any]):
         else:
             self._rows = rows = kernel.new_rows(1, task.trees.longest)
             heads, offsets, stream = task.trees.heads, task.trees.offsets, random_streams(self.np_random, 1)[0]
-            rules.start_random_tree(self.system.table, rows[0], heads, offsets, task.mid_start, new_plan(rows), stream)
+            start_random_tree(self.system.table, rows[0], heads, offsets, task.mid_start, new_plan(rows), stream)
         self._illegal_streak, self._running = 0, True
         observation, mask = self._observe()
-        return observation, {"action_mask": mask, "arcs_lost_before": int(self._rows[0, kernel.ARCS_LOST])}
+        return observation, {"action_mask": mask, "arcs_lost_before": self.state.arcs_lost}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         task, row, action = self.task, self._rows[0], operator.index(action)
@@ -90,14 +91,14 @@ class ParseEnv(gym.Env[np.ndarray, Any]):
             raise ParseGymError(f"action {action} is outside {self.action_space}")
         if task.raises and not kernel.is_legal(self.system.table, row, action):
             raise illegal_action(self.state, action)
-        reward, lost, self._illegal_streak, terminated = rules.play(
+        reward, lost, self._illegal_streak, terminated = play(
             self.system.table, task.lossless_rewards, row, action, self._illegal_streak, task.max_illegal
         )
         observation, mask = self._observe()
         info: dict[str, Any] = {"action_mask": mask, "arcs_lost": lost, "illegal": self._illegal_streak > 0}
         if terminated:
             self._running = False
-            info |= {"heads": self.state.heads, "uas": rules.attachment_score(row)}
+            info |= {"heads": self.state.heads, "uas": attachment_score(row)}
         return observation, reward, terminated, False, info
 
     def render(self) -> Any:

@@ -8,12 +8,13 @@ import numpy as np
 from gymnasium import spaces
 
 from parse_gym.errors import ParseGymError
-from parse_gym.jit import below, hot, lean, uniform
+from parse_gym.jit import below, lean, uniform
 from parse_gym.observations.features import Features
 from parse_gym.transitions import kernel
 from parse_gym.transitions.plain import make_plan, plain_action
 from parse_gym.transitions.state import State, rows_of
 from parse_gym.transitions.system import SystemLike, load_system
+from parse_gym.treebank.gold_trees import TreesLike, load_trees
 from parse_gym.trees.generate import generate_trees
 from parse_gym.trees.packed import Trees
 
@@ -50,13 +51,16 @@ class Forking:
             raise ParseGymError("max_forks must be at least 0, and max_steps at least 1 or None")
 
 
+NO_FORKING = Forking(probability=0, max_forks=0, max_steps=None)
+
+
 class Task:
     """The checked arguments of an environment; `ParseEnv` describes them."""
 
     def __init__(
         self,
         system: SystemLike = "swap",
-        treebank: Any = None,
+        treebank: TreesLike | None = None,
         reward: str = "paper",
         features: str = "paper",
         max_illegal: int = 50,
@@ -70,7 +74,7 @@ class Task:
             raise ParseGymError(f"max_illegal must be at least 1, not {max_illegal}")
         self.system = load_system(system)
         self.features = Features(features, self.system)
-        self.trees = _default_trees() if treebank is None else Trees.load(treebank)
+        self.trees = _default_trees() if treebank is None else load_trees(treebank)
         if not len(self.trees):
             raise ParseGymError("the treebank has no trees")
         self.reward = reward
@@ -96,7 +100,7 @@ class Task:
         return state
 
 
-@hot
+@lean
 def play(
     table: np.ndarray, lossless_rewards: np.ndarray, row: np.ndarray, action: int, streak: int, max_illegal: int
 ) -> tuple[float, int, int, bool]:
@@ -112,9 +116,9 @@ def play(
 def attachment_score(row: np.ndarray) -> float:
     """The share of words that have their gold head."""
     right = 0
-    for word in range(1, row[kernel.LENGTH] + 1):
-        right += kernel.get(row, kernel.HEAD, word) == kernel.get(row, kernel.GOLD, word)
-    return right / row[kernel.LENGTH]
+    for word in range(1, kernel.length(row) + 1):
+        right += kernel.head_of(row, word) == kernel.gold_head(row, word)
+    return right / kernel.length(row)
 
 
 @lean
@@ -132,7 +136,7 @@ def start_random_tree(
     kernel.start(row, heads[offsets[tree] : offsets[tree + 1]])
     if uniform(stream) < mid_start:
         make_plan(row, plan)
-        for _ in range(below(stream, 2 * row[kernel.LENGTH])):  # no parse is shorter than twice the sentence
+        for _ in range(below(stream, 2 * kernel.length(row))):  # no parse is shorter than twice the sentence
             if uniform(stream) < MID_START_NOISE:
                 kernel.apply(table, row, kernel.random_legal_action(table, row, stream))
             else:

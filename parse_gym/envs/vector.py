@@ -8,18 +8,18 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from parse_gym.envs import task as rules
 from parse_gym.envs.rendering import RENDER_FPS, RENDER_MODES, check_render_mode, render_state
+from parse_gym.envs.task import NO_FORKING, Forking, Task, attachment_score, play, start_random_tree
 from parse_gym.errors import ParseGymError
 from parse_gym.jit import compiled, lean, random_streams, uniform
 from parse_gym.transitions import kernel
 from parse_gym.transitions.plain import new_plan
 from parse_gym.transitions.state import State, StateBatch, as_actions, as_heads, illegal_action, rows_of
 from parse_gym.transitions.system import SystemLike
+from parse_gym.treebank.gold_trees import TreesLike
 
 # Each env's counters. A sentence's forks wait in `queue[env, FORKS_PLAYED:FORKS_MADE]`.
 STEPS, ILLEGAL_STREAK, FORKS_MADE, FORKS_PLAYED, COUNTERS = range(5)
-NO_FORKING = rules.Forking(probability=0, max_forks=0, max_steps=None)
 
 
 class ParseVectorEnv(VectorEnv):
@@ -41,7 +41,7 @@ class ParseVectorEnv(VectorEnv):
         self,
         num_envs: int = 1,
         system: SystemLike = "swap",
-        treebank: Any = None,
+        treebank: TreesLike | None = None,
         *,
         fork: bool | Mapping[str, Any] | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
@@ -53,9 +53,9 @@ class ParseVectorEnv(VectorEnv):
             raise ParseGymError(f"num_envs must be at least 1, not {num_envs}")
         if not isinstance(fork, bool | Mapping | None):
             raise ParseGymError(f"fork must be True or a dict of probability, max_forks and max_steps, not {fork!r}")
-        self.task = task = rules.Task(system, treebank, **arguments)
+        self.task = task = Task(system, treebank, **arguments)
         self.system, self.action_names, self.feature_names = task.system, task.system.action_names, task.features.names
-        self.forking = rules.Forking(**fork) if isinstance(fork, Mapping) else rules.Forking() if fork else NO_FORKING
+        self.forking = Forking(**fork) if isinstance(fork, Mapping) else Forking() if fork else NO_FORKING
         self.num_envs, self.render_mode = num_envs, check_render_mode(render_mode)
         self.metadata = self.metadata | {"autoreset_mode": AutoresetMode(autoreset_mode)}
         self.single_observation_space, self.single_action_space = task.spaces()
@@ -178,7 +178,7 @@ class ParseVectorEnv(VectorEnv):
 
     def _start_infos(self, which: np.ndarray, forked: np.ndarray) -> dict[str, Any]:
         infos = {"arcs_lost_before": np.zeros(self.num_envs, np.int64)}
-        infos["arcs_lost_before"][which] = self._rows[:, kernel.ARCS_LOST][which]
+        infos["arcs_lost_before"][which] = StateBatch(self.system, self._rows).arcs_lost[which]
         if self.forking is not NO_FORKING:
             infos["forked"] = forked
         return infos | {f"_{key}": which.copy() for key in infos}
@@ -240,7 +240,7 @@ def _step(
             kernel.copy_state(row, fork)
             kernel.apply(table, fork, kernel.random_legal_action(table, fork, streams[env]))
             counter[FORKS_MADE] += not kernel.is_done(fork)
-        rewards[env], lost[env], counter[ILLEGAL_STREAK], terminated[env] = rules.play(
+        rewards[env], lost[env], counter[ILLEGAL_STREAK], terminated[env] = play(
             table, lossless_rewards, row, actions[env], counter[ILLEGAL_STREAK], max_illegal
         )
         counter[STEPS] += 1
@@ -262,15 +262,15 @@ def _results(rows: np.ndarray, terminated: np.ndarray) -> tuple[np.ndarray, np.n
     """The UAS by env; the number and length of each terminated env; and their heads, one after the other."""
     envs = np.flatnonzero(terminated)
     uas, lengths = np.zeros(len(rows)), np.empty((len(envs), 2), np.int64)
-    heads, end = np.empty(len(envs) * rows.shape[1] // kernel.GROUP, np.int16), 0
+    heads, end = np.empty(len(envs) * kernel.capacity(rows), np.int16), 0
     for index, env in enumerate(envs):
         uas[env], lengths[index, 0], lengths[index, 1] = (
-            rules.attachment_score(rows[env]),
+            attachment_score(rows[env]),
             env,
-            rows[env, kernel.LENGTH],
+            kernel.length(rows[env]),
         )
-        for word in range(1, rows[env, kernel.LENGTH] + 1):
-            heads[end] = kernel.get(rows[env], kernel.HEAD, word)
+        for word in range(1, kernel.length(rows[env]) + 1):
+            heads[end] = kernel.head_of(rows[env], word)
             end += 1
     return uas, lengths, heads[:end]
 
@@ -301,4 +301,4 @@ def _restart(
             counter[FORKS_PLAYED] += 1
         else:
             counter[FORKS_MADE] = counter[FORKS_PLAYED] = 0
-            rules.start_random_tree(table, rows[env], heads, offsets, mid_start, plan, streams[env])
+            start_random_tree(table, rows[env], heads, offsets, mid_start, plan, streams[env])

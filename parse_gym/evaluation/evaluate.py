@@ -28,6 +28,7 @@ from parse_gym.evaluation.scores import (
 from parse_gym.oracles.derivable import derivability
 from parse_gym.oracles.exact import DEFAULT_BUDGET, ExactOracle
 from parse_gym.transitions.system import SystemLike
+from parse_gym.treebank.gold_trees import TreesLike, load_trees
 from parse_gym.trees.generate import generate_trees
 from parse_gym.trees.packed import Trees
 
@@ -105,7 +106,7 @@ def default_trees() -> Trees:
 def evaluate_oracle(
     oracle: Any,
     system: SystemLike | None = None,
-    treebank: Any = None,
+    treebank: TreesLike | None = None,
     *,
     noise: float = DEFAULT_NOISE,
     actions: Plays | None = None,
@@ -131,7 +132,7 @@ def evaluate_oracle(
         report: Called with the share done and what is being done.
     """
     player = Player(oracle, system, features)
-    trees = default_trees() if treebank is None else Trees.load(treebank)
+    trees = default_trees() if treebank is None else load_trees(treebank)
     if not len(trees):
         raise ParseGymError("the treebank has no trees")
     exact, rng = ExactOracle(player.system, budget), np.random.default_rng(seed)

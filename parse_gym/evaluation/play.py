@@ -13,6 +13,7 @@ from parse_gym.transitions import kernel
 from parse_gym.transitions.kernel import NONE
 from parse_gym.transitions.state import StateBatch, as_actions, rows_of
 from parse_gym.transitions.system import System, SystemLike, load_system
+from parse_gym.treebank.gold_trees import TreesLike, load_trees
 from parse_gym.trees.packed import Trees
 
 DEFAULT_NOISE = 0.15
@@ -137,10 +138,10 @@ def replay_trees(system: System, trees: Trees, plays: Plays) -> Iterator[tuple[n
 
 
 def states_from_actions(
-    system: SystemLike, trees: Any, plays: Plays, *, max_states: int | None = None, seed: int = 0
+    system: SystemLike, trees: TreesLike, plays: Plays, *, max_states: int | None = None, seed: int = 0
 ) -> StateBatch:
     """The states on the way with more than one legal move, shuffled: all, or a uniform sample of `max_states`."""
-    system, trees, rng = load_system(system), Trees.load(trees), np.random.default_rng(seed)
+    system, trees, rng = load_system(system), load_trees(trees), np.random.default_rng(seed)
     if max_states is not None and max_states < 1:
         raise ParseGymError(f"max_states must be at least 1, not {max_states}")
     rows, tickets = kernel.new_rows(0, 0), np.empty(0)
@@ -154,9 +155,9 @@ def states_from_actions(
 
 
 def states_from_play(
-    player: Player, trees: Any, *, noise: float = DEFAULT_NOISE, max_states: int | None = None, seed: int = 0
+    player: Player, trees: TreesLike, *, noise: float = DEFAULT_NOISE, max_states: int | None = None, seed: int = 0
 ) -> StateBatch:
     """Like `states_from_actions`, along the player's own noisy play."""
-    trees = Trees.load(trees)
+    trees = load_trees(trees)
     plays = play_trees(player, trees, noise, seed)
     return states_from_actions(player.system, trees, plays, max_states=max_states, seed=seed)

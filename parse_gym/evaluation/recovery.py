@@ -7,9 +7,9 @@ import numpy as np
 
 from parse_gym.evaluation.play import Player, Plays, replay_trees
 from parse_gym.evaluation.scores import ParseScores, count_heads, score_parses
-from parse_gym.jit import lean
 from parse_gym.oracles.exact import DEFAULT_BUDGET, ExactOracle
-from parse_gym.trees.packed import Trees
+from parse_gym.treebank.gold_trees import TreesLike, load_trees
+from parse_gym.trees.projectivity import non_projective_arcs
 
 TAKEOVER_STEPS = (0, 10, 20, 30, 40, 50)
 
@@ -76,10 +76,16 @@ class Recovery:
 
 
 def measure_recovery(
-    player: Player, trees: Any, plays: Plays, name: str = "treebank", *, budget: int = DEFAULT_BUDGET, seed: int = 0
+    player: Player,
+    trees: TreesLike,
+    plays: Plays,
+    name: str = "treebank",
+    *,
+    budget: int = DEFAULT_BUDGET,
+    seed: int = 0,
 ) -> Recovery:
     """Follow `plays`, a parser's actions for each tree, and let the player finish from each of `TAKEOVER_STEPS`."""
-    trees, exact, rng = Trees.load(trees), ExactOracle(player.system, budget), np.random.default_rng(seed)
+    trees, exact, rng = load_trees(trees), ExactOracle(player.system, budget), np.random.default_rng(seed)
     parser_curves = []
     results: dict[int, list[tuple[ParseScores, np.ndarray]]] = {step: [] for step in TAKEOVER_STEPS}
     for _, steps in replay_trees(player.system, trees, plays):
@@ -105,23 +111,5 @@ def measure_recovery(
         for step, batches in results.items()
         if batches
     ]
-    non_projective = 100 * count_non_projective_arcs(trees.heads, trees.offsets) / len(trees.heads)
+    non_projective = 100 * float(non_projective_arcs(trees).mean())
     return Recovery(name, non_projective, parser_curve.tolist(), takeovers)
-
-
-@lean
-def count_non_projective_arcs(all_heads: np.ndarray, offsets: np.ndarray) -> int:
-    """The arcs that span a word which does not descend from their head."""
-    count = 0
-    for tree in range(len(offsets) - 1):
-        heads = all_heads[offsets[tree] : offsets[tree + 1]]
-        for word in range(1, len(heads) + 1):
-            head = int(heads[word - 1])
-            for between in range(min(word, head) + 1, max(word, head)):
-                ancestor = between
-                while ancestor != head and ancestor != 0:
-                    ancestor = heads[ancestor - 1]
-                if ancestor != head:
-                    count += 1
-                    break
-    return count

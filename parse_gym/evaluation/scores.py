@@ -9,9 +9,8 @@ import numpy as np
 from parse_gym.errors import ParseGymError
 from parse_gym.evaluation.play import Player, play_out, replay
 from parse_gym.oracles.exact import ExactOracle
-from parse_gym.transitions import kernel
-from parse_gym.transitions.kernel import BUFFER_FRONT, GOLD, NONE, ORDER, STACK_SIZE
-from parse_gym.transitions.state import StateBatch, rows_of
+from parse_gym.transitions.kernel import GOLD, HEAD, NONE
+from parse_gym.transitions.state import StateBatch, word_fields
 from parse_gym.transitions.system import LEFT_HYBRID, SHIFT
 
 STATES_AT_ONCE = 512
@@ -164,20 +163,17 @@ def _has_figure_3_shape(states: StateBatch, exact: np.ndarray) -> np.ndarray:
     if LEFT_HYBRID.effect not in states.system.effects:
         return np.zeros(len(states), bool)
     shaped = exact[:, states.system.effects.index(LEFT_HYBRID.effect)] == 0
-    rows = rows_of(states, states.system)[shaped]
-    each, order, gold = np.arange(len(rows)), kernel.column(rows, ORDER), kernel.column(rows, GOLD)
-    s1, s0, b0 = (
-        order[each, place] for place in (rows[:, STACK_SIZE] - 2, rows[:, STACK_SIZE] - 1, rows[:, BUFFER_FRONT])
-    )
-    shaped[shaped] = (gold[each, s1] == s0) & (gold[each, s0] == b0)
+    for index in np.flatnonzero(shaped):
+        state = states[int(index)]
+        (s1, s0), gold = state.stack[-2:], [None, *state.gold_heads]
+        shaped[index] = gold[s1] == s0 and gold[s0] == state.buffer[0]
     return shaped
 
 
 def count_heads(states: StateBatch) -> tuple[np.ndarray, np.ndarray]:
     """How many words of each state are attached, and how many of them wrongly."""
-    rows = rows_of(states, states.system)
-    heads, gold = kernel.column(rows, kernel.HEAD), kernel.column(rows, GOLD)
-    attached = (heads != NONE) & (np.arange(heads.shape[1]) <= states.lengths[:, None])
+    heads, gold = word_fields(states, HEAD), word_fields(states, GOLD)
+    attached = heads != NONE
     return attached.sum(axis=1), (attached & (heads != gold)).sum(axis=1)
 
 

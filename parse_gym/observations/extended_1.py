@@ -6,9 +6,10 @@ is mostly what the stack still has to deal with, so a small window covers it. Co
 
 import numpy as np
 
-from parse_gym.jit import compiled, hot, lean
+from parse_gym.jit import compiled, hot, inner
 from parse_gym.transitions import kernel, plain
-from parse_gym.transitions.kernel import GOLD, NONE, OPEN, ORDER, PLACE, get
+from parse_gym.transitions.folding import fold_buffer
+from parse_gym.transitions.kernel import NONE
 from parse_gym.transitions.system import System
 
 STACK_SLOTS, BUFFER_SLOTS = 10, 8
@@ -57,30 +58,6 @@ def names(system: System) -> list[str]:
 
 
 @hot
-def _can_fold(row: np.ndarray, word: int, neighbour: int) -> bool:
-    gold = get(row, GOLD, word)
-    return get(row, OPEN, word) == 0 and (gold == neighbour or get(row, PLACE, gold) == NONE)
-
-
-@lean
-def _fold_buffer(row: np.ndarray) -> None:
-    """Attach complete words behind b0 to their neighbours, from the end, as long as that loses nothing."""
-    front, last = row[kernel.BUFFER_FRONT], row[kernel.LENGTH]
-    kept = last + 1  # the words kept so far fill the places from here to the end
-    for place in range(last, front - 1, -1):
-        word = get(row, ORDER, place)
-        while kept <= last and _can_fold(row, get(row, ORDER, kept), word):
-            kernel.attach(row, word, get(row, ORDER, kept))
-            kept += 1
-        if place > front and kept <= last and _can_fold(row, word, get(row, ORDER, kept)):
-            kernel.attach(row, get(row, ORDER, kept), word)
-        else:
-            kept -= 1
-            kernel.put_word(row, word, kept)
-    row[kernel.BUFFER_FRONT] = kept
-
-
-@hot
 def _cross(head: np.ndarray, one: int, other: int) -> bool:
     low, high = min(one, head[one]), max(one, head[one])
     start, end = min(other, head[other]), max(other, head[other])
@@ -88,7 +65,7 @@ def _cross(head: np.ndarray, one: int, other: int) -> bool:
     return is_crossing & (low != NONE) & (start != NONE)
 
 
-@lean
+@inner
 def _cut_crossings(head: np.ndarray, count: int, facts: np.ndarray) -> int:
     """Count each arc's crossings, then cut the most crossed arc until none is left. Returns the number cut."""
     uncut, cuts = facts[UNCUT], 0
@@ -110,7 +87,7 @@ def _cut_crossings(head: np.ndarray, count: int, facts: np.ndarray) -> int:
             uncut[other] -= _cross(head, worst, other)
 
 
-@lean
+@inner
 def _gather_facts(word: np.ndarray, head: np.ndarray, count: int, top: int, facts: np.ndarray) -> None:
     for fact in range(ROWS):
         for position in range(count):
@@ -141,7 +118,7 @@ def _write_count(bits: np.ndarray, first: int, count: int, most: int) -> int:
     return first + most
 
 
-@lean
+@inner
 def _write_slots(plan: np.ndarray, facts: np.ndarray, count: int, top: int, swaps: bool, bits: np.ndarray) -> None:
     word, head, rank = plan[plain.WORD], plan[plain.HEAD], plan[plain.RANK]
     for at in range(max(top + 1 - STACK_SLOTS, 1), min(top + 1 + BUFFER_SLOTS, count)):
@@ -172,13 +149,13 @@ def _write_slots(plan: np.ndarray, facts: np.ndarray, count: int, top: int, swap
             first = _write_count(bits, first, values[fact], _SLOT_LIMITS[fact])
 
 
-@lean
+@inner
 def _write_one(
     table: np.ndarray, row: np.ndarray, view: np.ndarray, plan: np.ndarray, facts: np.ndarray, bits: np.ndarray
 ) -> None:
-    actions, top, swaps = len(table), row[kernel.STACK_SIZE] - 1, plain.can_swap(table)
+    actions, top, swaps = len(table), kernel.stack_size(row) - 1, plain.can_swap(table)
     kernel.copy_state(row, view)
-    _fold_buffer(view)
+    fold_buffer(view, 1)
     count = plain.list_pending(view, plan)
     if swaps:
         plain.make_plan(view, plan)

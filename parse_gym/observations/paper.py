@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from parse_gym.jit import compiled, hot, lean
+from parse_gym.jit import compiled, hot, inner
 from parse_gym.transitions import kernel
-from parse_gym.transitions.kernel import GOLD, NONE, OPEN, ORDER, PLACE, get
+from parse_gym.transitions.kernel import NONE
 from parse_gym.transitions.system import System
 
 WINDOW = 10
@@ -25,9 +25,9 @@ def names(system: System) -> list[str]:
 
 @hot
 def _describe(row: np.ndarray, word: int, bit_of_place: np.ndarray, bits: np.ndarray, slot: int) -> None:
-    head_bit = bit_of_place[np.uint64(get(row, PLACE, get(row, GOLD, word)) + 1)]
+    head_bit = bit_of_place[np.uint64(kernel.place_of(row, kernel.gold_head(row, word)) + 1)]
     bits[np.uint64(slot * SLOT_BITS + head_bit)] = 1
-    bits[np.uint64(slot * SLOT_BITS + COMPLETE)] = get(row, OPEN, word) == 0
+    bits[np.uint64(slot * SLOT_BITS + COMPLETE)] = kernel.open_dependents(row, word) == 0
 
 
 @hot
@@ -41,16 +41,16 @@ def _fill(cells: np.ndarray, start: int, stop: int, value: int) -> None:
             return
 
 
-@lean
+@inner
 def _write(table: np.ndarray, rows: np.ndarray, observations: np.ndarray, padded: np.ndarray) -> None:
     # Where a head lies is what a processor cannot guess, so it is looked up by place + 1 and not branched on.
     actions, bit_of_place = len(table), padded[WINDOW:]
     for index in range(len(rows)):
         kernel.prefetch_state(rows, index)
         row, bits = rows[index], observations[index]
-        top, front = row[kernel.STACK_SIZE] - 1, np.int64(row[kernel.BUFFER_FRONT])
+        top, front = kernel.stack_size(row) - 1, kernel.buffer_front(row)
         _fill(bit_of_place, 1, top + 2, DEEPER)
-        _fill(bit_of_place, front + 1, row[kernel.LENGTH] + 2, FURTHER)
+        _fill(bit_of_place, front + 1, kernel.length(row) + 2, FURTHER)
         for slot in range(WINDOW):
             padded[np.uint64(top + 2 + slot)] = WINDOW - 1 - slot
         for slot in range(WINDOW):
@@ -59,13 +59,13 @@ def _write(table: np.ndarray, rows: np.ndarray, observations: np.ndarray, padded
         for bit in range(len(bits)):
             bits[bit] = 0
         for slot in range(min(top, WINDOW)):
-            _describe(row, get(row, ORDER, top - slot), bit_of_place, bits, slot)
+            _describe(row, kernel.word_in(row, top - slot), bit_of_place, bits, slot)
         if top < WINDOW:
-            bits[np.uint64(top * SLOT_BITS + COMPLETE)] = get(row, OPEN, 0) == 0  # the root has no head
+            bits[np.uint64(top * SLOT_BITS + COMPLETE)] = kernel.open_dependents(row, 0) == 0  # the root has no head
         for slot in range(min(kernel.buffer_size(row), WINDOW)):
-            _describe(row, get(row, ORDER, front + slot), bit_of_place, bits, WINDOW + slot)
+            _describe(row, kernel.word_in(row, front + slot), bit_of_place, bits, WINDOW + slot)
         for age in range(kernel.HISTORY_LENGTH):
-            action = row[kernel.HISTORY + age]
+            action = kernel.last_action(row, age)
             bits[np.uint64(HISTORY_START + age * actions + max(action, 0))] = action != NONE
         for action in range(actions):
             bits[np.uint64(len(bits) - actions + action)] = kernel.is_legal(table, row, action)

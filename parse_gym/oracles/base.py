@@ -23,6 +23,11 @@ class Oracle(ABC):
     unit: str = "arcs"
     dynamic: bool = True
 
+    @property
+    def identity(self) -> str:
+        """What tells this oracle from another of the same system, when a run is resumed."""
+        return self.name
+
     def costs(self, states: State | StateBatch) -> np.ndarray:
         """One float an action: 0 for the best, inf if illegal. A batch gives one row a state."""
         costs = self.batch_costs(StateBatch(self.system, rows_of(states, self.system)))

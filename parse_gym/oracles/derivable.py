@@ -1,13 +1,13 @@
 """Which trees a transition system can build."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from parse_gym.oracles.static import plain_play_derives
-from parse_gym.transitions.state import StateBatch, rows_of
+from parse_gym.transitions.state import StateBatch
 from parse_gym.transitions.system import SYSTEMS, SystemLike, load_system
-from parse_gym.trees.packed import Trees
+from parse_gym.treebank.gold_trees import TreesLike, load_trees
 
 PLAIN_PLAY_IS_COMPLETE = ("standard", "attardi", "swap", "hybrid")
 TREES_PER_SEARCH = 1024
@@ -20,14 +20,14 @@ class Derivability(NamedTuple):
     undecided: np.ndarray
 
 
-def derivable(system: SystemLike, trees: Any) -> np.ndarray:
+def derivable(system: SystemLike, trees: TreesLike) -> np.ndarray:
     """For each tree of a treebank, or each list of heads, whether a way to build it was found."""
     return derivability(system, trees).derivable
 
 
-def derivability(system: SystemLike, trees: Any, budget: int | None = None) -> Derivability:
+def derivability(system: SystemLike, trees: TreesLike, budget: int | None = None) -> Derivability:
     """Like `derivable`, and also says for which trees the search ran out of its budget of nodes."""
-    system, trees = load_system(system), Trees.load(trees)
+    system, trees = load_system(system), load_trees(trees)
     found, undecided = plain_play_derives(system, trees), np.zeros(len(trees), bool)
     if found.all() or any(system.has_moves_of(SYSTEMS[name]) for name in PLAIN_PLAY_IS_COMPLETE):
         return Derivability(found, undecided)
@@ -39,6 +39,6 @@ def derivability(system: SystemLike, trees: Any, budget: int | None = None) -> D
     for first in range(0, len(missed), TREES_PER_SEARCH):
         which = missed[first : first + TREES_PER_SEARCH]
         starts = StateBatch.initial(system, trees.select(which))
-        outcomes = search.find_lossless_plays(system.table, rows_of(starts, system), budget)
-        found[which], undecided[which] = outcomes == search.FOUND, outcomes == search.UNDECIDED
+        losses = search.least_losses(starts, budget, which, most=0)
+        found[which], undecided[which] = losses == 0, losses == search.UNKNOWN
     return Derivability(found, undecided)

@@ -5,6 +5,7 @@ from pathlib import Path
 from parse_gym.errors import ParseGymError
 from parse_gym.files import StrPath
 from parse_gym.oracles.base import Oracle
+from parse_gym.oracles.names import ORACLE_NAMES
 from parse_gym.oracles.static import StaticOracle
 from parse_gym.transitions.system import SYSTEMS, System, SystemLike, load_system
 
@@ -31,7 +32,7 @@ def load_oracle(oracle: StrPath = "learned", system: SystemLike | None = None) -
 
     if oracle != "learned":
         if not Path(oracle).exists():
-            raise ParseGymError(f"unknown oracle {str(oracle)!r}: give learned, exact, static, static-eager or a file")
+            raise ParseGymError(f"unknown oracle {str(oracle)!r}: give {', '.join(ORACLE_NAMES)} or a file")
         return LearnedOracle.load(oracle, None if system is None else chosen)
     if (path := shipped_oracle_path(chosen)) is None:
         argument = "SYSTEM.toml" if isinstance(system, System) else system

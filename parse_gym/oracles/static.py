@@ -1,7 +1,5 @@
 """Static oracles: one right move a state, trustworthy only until the first mistake."""
 
-from typing import Any
-
 import numpy as np
 
 from parse_gym.errors import ParseGymError
@@ -11,6 +9,7 @@ from parse_gym.transitions import kernel
 from parse_gym.transitions.plain import can_swap, make_plan, new_plan, plain_action
 from parse_gym.transitions.state import StateBatch, rows_of
 from parse_gym.transitions.system import SWAP, SYSTEMS, System
+from parse_gym.treebank.gold_trees import TreesLike, load_trees
 from parse_gym.trees.packed import Trees
 
 
@@ -35,9 +34,9 @@ class StaticOracle(Oracle):
     def batch_costs(self, states: StateBatch) -> np.ndarray:
         return _costs(self.system.table, rows_of(states, self.system), self._lazy)
 
-    def derives(self, trees: Any) -> np.ndarray:
+    def derives(self, trees: TreesLike) -> np.ndarray:
         """For each tree of a treebank, or each list of heads, whether following this oracle rebuilds it."""
-        return plain_play_derives(self.system, Trees.load(trees), lazy=self._lazy)
+        return plain_play_derives(self.system, load_trees(trees), lazy=self._lazy)
 
 
 def plain_play_derives(system: System, trees: Trees, *, lazy: bool = True) -> np.ndarray:
@@ -68,5 +67,5 @@ def _derives(table: np.ndarray, rows: np.ndarray, heads: np.ndarray, offsets: np
         make_plan(row, plan)
         while not kernel.is_done(row):
             kernel.apply(table, row, plain_action(table, row, plan, lazy))
-        derived[tree] = row[kernel.ARCS_LOST] == 0
+        derived[tree] = kernel.arcs_lost(row) == 0
     return derived

@@ -7,7 +7,7 @@ cells for the root (word 0) and for each word. Stack and buffer share the cells 
 
 import numpy as np
 
-from parse_gym.jit import below, compiled, hot, lean, prefetch
+from parse_gym.jit import below, hot, inner, lean, prefetch
 from parse_gym.transitions.system import KINDS
 
 SHIFT, ATTACH, SWAP = KINDS["shift"], KINDS["attach"], KINDS["swap"]
@@ -15,7 +15,6 @@ KIND, HEAD_DEPTH, DEPENDENT_DEPTH = range(3)  # columns of the move table; depth
 
 LENGTH, STACK_SIZE, BUFFER_FRONT, ARCS_LOST, HISTORY = range(5)
 HISTORY_LENGTH = 5  # newest first
-HEADER = HISTORY + HISTORY_LENGTH
 
 ORDER = 0  # by place: the word there
 PLACE = 1  # by word: its place, or NONE once it is attached
@@ -23,12 +22,19 @@ HEAD = 2  # by word: the head that it was given, or NONE
 GOLD = 3  # by word: its gold head, or NONE when decoding
 OPEN = 4  # by word: how many of its gold dependents are pending
 GROUP = 5
+HEADER = HISTORY + HISTORY_LENGTH + GROUP  # it ends in a group for the word NONE, so that an unknown head is nowhere
 NONE = -1
 
 
 def new_rows(count: int, longest: int) -> np.ndarray:
     """Room for `count` states of up to `longest` words."""
-    return np.zeros((count, used_cells.py_func(longest)), dtype=np.int16)  # type: ignore[attr-defined]
+    return np.zeros((count, used_cells(longest)), dtype=np.int16)
+
+
+@hot
+def capacity(rows: np.ndarray) -> int:
+    """The longest sentence that these rows have room for."""
+    return (rows.shape[-1] - HEADER) // GROUP - 1
 
 
 def column(rows: np.ndarray, field: int) -> np.ndarray:
@@ -52,6 +58,68 @@ def put(row: np.ndarray, field: int, index: int, value: int) -> None:
 
 
 @hot
+def length(row: np.ndarray) -> int:
+    return np.int64(row[LENGTH])  # type: ignore[return-value]
+
+
+@hot
+def stack_size(row: np.ndarray) -> int:
+    """With the root. It is also the first place above the stack."""
+    return np.int64(row[STACK_SIZE])  # type: ignore[return-value]
+
+
+@hot
+def buffer_front(row: np.ndarray) -> int:
+    """The place of b0."""
+    return np.int64(row[BUFFER_FRONT])  # type: ignore[return-value]
+
+
+@hot
+def arcs_lost(row: np.ndarray) -> int:
+    return row[ARCS_LOST]
+
+
+@hot
+def word_in(row: np.ndarray, place: int) -> int:
+    return get(row, ORDER, place)
+
+
+@hot
+def place_of(row: np.ndarray, word: int) -> int:
+    """NONE once the word has left the configuration, and for the word NONE."""
+    return get(row, PLACE, word)
+
+
+@hot
+def head_of(row: np.ndarray, word: int) -> int:
+    return get(row, HEAD, word)
+
+
+@hot
+def gold_head(row: np.ndarray, word: int) -> int:
+    return get(row, GOLD, word)
+
+
+@hot
+def open_dependents(row: np.ndarray, word: int) -> int:
+    """How many of the word's gold dependents have no head yet."""
+    return get(row, OPEN, word)
+
+
+@hot
+def last_action(row: np.ndarray, age: int) -> int:
+    """Age 0 is the latest action. NONE before the start."""
+    return row[HISTORY + age]
+
+
+@hot
+def is_lost(row: np.ndarray, word: int) -> bool:
+    """Whether the word has another head than its gold one, or that has left the configuration without it."""
+    gold, head = gold_head(row, word), head_of(row, word)
+    return gold != NONE and (place_of(row, gold) == NONE if head == NONE else head != gold)
+
+
+@hot
 def prefetch_state(rows: np.ndarray, index: int) -> None:
     """In a loop over rows, fetch one that is soon to come: observations push a batch out of the cache at each step."""
     address = np.int64(rows.ctypes.data) + (index + 3) * rows.strides[0]
@@ -61,18 +129,18 @@ def prefetch_state(rows: np.ndarray, index: int) -> None:
 
 @hot
 def copy_state(source: np.ndarray, target: np.ndarray) -> None:
-    for cell in range(used_cells(source[LENGTH])):
+    for cell in range(used_cells(length(source))):
         target[cell] = source[cell]
 
 
-@hot
+@inner
 def start(row: np.ndarray, gold_heads: np.ndarray) -> None:
     """Make `row` the initial state. `gold_heads[i]` is the head of word i + 1, or NONE."""
-    length = len(gold_heads)
-    row[LENGTH], row[STACK_SIZE], row[BUFFER_FRONT], row[ARCS_LOST] = length, 1, 1, 0
+    row[LENGTH], row[STACK_SIZE], row[BUFFER_FRONT], row[ARCS_LOST] = len(gold_heads), 1, 1, 0
     for age in range(HISTORY_LENGTH):
         row[HISTORY + age] = NONE
-    for word in range(length + 1):
+    put(row, PLACE, NONE, NONE)
+    for word in range(len(gold_heads) + 1):
         put(row, ORDER, word, word)
         put(row, PLACE, word, word)
         put(row, HEAD, word, NONE)
@@ -84,9 +152,15 @@ def start(row: np.ndarray, gold_heads: np.ndarray) -> None:
 
 
 @hot
+def gold_heads(row: np.ndarray) -> np.ndarray:
+    """A view, from word 1 on."""
+    return row[HEADER + GROUP + GOLD : used_cells(length(row)) : GROUP]
+
+
+@hot
 def restart(source: np.ndarray, target: np.ndarray) -> None:
     """Make `target` the initial state of `source`'s sentence."""
-    start(target, source[HEADER + GROUP + GOLD : used_cells(source[LENGTH]) : GROUP])
+    start(target, gold_heads(source))
 
 
 @hot
@@ -112,6 +186,26 @@ def word_at(row: np.ndarray, depth: int) -> int:
 
 
 @hot
+def slot_word(row: np.ndarray, depth: int) -> int:
+    """Like `word_at`, but NONE for a slot that is empty."""
+    return word_at(row, depth) if -buffer_size(row) <= depth < stack_size(row) else NONE
+
+
+@hot
+def arc_of(table: np.ndarray, row: np.ndarray, action: int) -> tuple[int, int]:
+    """The head and the dependent of the arc that a legal action makes, or NONE twice."""
+    if table[action, KIND] != ATTACH:
+        return NONE, NONE
+    return word_at(row, table[action, HEAD_DEPTH]), word_at(row, table[action, DEPENDENT_DEPTH])
+
+
+@hot
+def is_detour(table: np.ndarray, row: np.ndarray, action: int) -> bool:
+    """Whether a legal action is of those that a parse can do without, and could spend quadratic time on."""
+    return table[action, KIND] == SWAP
+
+
+@hot
 def is_legal(table: np.ndarray, row: np.ndarray, action: int) -> bool:
     kind, words_on_stack = table[action, KIND], row[STACK_SIZE] - 1
     if kind == SHIFT:
@@ -127,12 +221,11 @@ def is_legal(table: np.ndarray, row: np.ndarray, action: int) -> bool:
 @hot
 def arcs_lost_by(table: np.ndarray, row: np.ndarray, action: int) -> int:
     """How many gold arcs a legal action loses at once."""
-    if table[action, KIND] != ATTACH:
+    head, dependent = arc_of(table, row, action)
+    if dependent == NONE:
         return 0
-    dependent = word_at(row, table[action, DEPENDENT_DEPTH])
-    gold = get(row, GOLD, dependent)
-    loses_head = gold != NONE and gold != word_at(row, table[action, HEAD_DEPTH]) and get(row, PLACE, gold) != NONE
-    return get(row, OPEN, dependent) + loses_head
+    gold = gold_head(row, dependent)
+    return open_dependents(row, dependent) + ((gold != head) & (place_of(row, gold) != NONE))
 
 
 @hot
@@ -171,7 +264,7 @@ def apply(table: np.ndarray, row: np.ndarray, action: int) -> int:
     elif kind == SWAP:
         row[BUFFER_FRONT] -= 1
         put_word(row, _take_from_stack(row, 1), row[BUFFER_FRONT])
-    else:
+    elif kind == ATTACH:
         lost = arcs_lost_by(table, row, action)
         head = word_at(row, table[action, HEAD_DEPTH])
         attach(row, head, _take_from_stack(row, table[action, DEPENDENT_DEPTH]))
@@ -182,7 +275,7 @@ def apply(table: np.ndarray, row: np.ndarray, action: int) -> int:
     return lost
 
 
-@lean
+@inner
 def random_legal_action(table: np.ndarray, row: np.ndarray, stream: np.ndarray) -> int:
     """Uniform over the legal actions of an unfinished state."""
     while True:
@@ -217,16 +310,13 @@ def apply_all(table: np.ndarray, rows: np.ndarray, actions: np.ndarray) -> int:
     return NONE
 
 
-@compiled
-def expand(table: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Take every legal action. Returns the masks, the arcs that each action loses, and the children in mask order."""
-    masks, lost = np.empty((len(rows), len(table)), np.bool_), np.zeros((len(rows), len(table)), np.float32)
-    write_masks(table, rows, masks)
-    children, child = np.empty((masks.sum(), rows.shape[1]), np.int16), 0
+@lean
+def expand(table: np.ndarray, rows: np.ndarray, masks: np.ndarray, children: np.ndarray) -> None:
+    """Write the state after each legal action, in the order of the masks."""
+    child = 0
     for index in range(len(rows)):
         for action in range(len(table)):
             if masks[index, action]:
                 copy_state(rows[index], children[child])
-                lost[index, action] = apply(table, children[child], action)
+                apply(table, children[child], action)
                 child += 1
-    return masks, lost, children

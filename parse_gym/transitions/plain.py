@@ -7,7 +7,7 @@ does, so its choices must not change.
 
 import numpy as np
 
-from parse_gym.jit import compiled, hot, lean
+from parse_gym.jit import allocating, hot, inner
 from parse_gym.transitions import kernel
 from parse_gym.transitions.kernel import ATTACH, GOLD, KIND, NONE, ORDER, PLACE, SHIFT, SWAP, get, word_at
 
@@ -17,10 +17,10 @@ WORD, HEAD = 2, 3  # by position; HEAD is the gold head's position, or NONE
 PARENT, SIZE, WAITING, QUEUE, OFFSET, RESULT, PLAN_ROWS = range(4, 11)  # scratch, by position
 
 
-@compiled
+@allocating
 def new_plan(rows: np.ndarray) -> np.ndarray:
     """Room for the plan of any one of these rows."""
-    return np.empty((PLAN_ROWS, (rows.shape[1] - kernel.HEADER) // kernel.GROUP), np.int64)
+    return np.empty((PLAN_ROWS, kernel.capacity(rows) + 1), np.int64)
 
 
 @hot
@@ -61,7 +61,7 @@ def _count_dependents(parent: np.ndarray, counts: np.ndarray, count: int) -> Non
         counts[parent[position]] += 1
 
 
-@lean
+@inner
 def _rank_projectively(plan: np.ndarray, count: int) -> None:
     """Number the words by an in-order walk of the tree. Leaves QUEUE with dependents before their heads."""
     parent, size, waiting = plan[PARENT], plan[SIZE], plan[WAITING]
@@ -90,7 +90,7 @@ def _rank_projectively(plan: np.ndarray, count: int) -> None:
         plan[RANK, plan[WORD, node]] = offset[node] + rank[node]
 
 
-@lean
+@inner
 def _find_components(plan: np.ndarray, count: int) -> None:
     """Name each word's maximal projective component: what can be built of the tree with no swap."""
     parent, component, waiting, stack = plan[PARENT], plan[RESULT], plan[WAITING], plan[SIZE]
@@ -123,7 +123,7 @@ def can_swap(table: np.ndarray) -> bool:
     return found
 
 
-@lean
+@inner
 def make_plan(row: np.ndarray, plan: np.ndarray) -> None:
     """Work out the order into which `plain_action` sorts the pending words. Only systems with a swap need it."""
     count = list_pending(row, plan)
@@ -132,10 +132,10 @@ def make_plan(row: np.ndarray, plan: np.ndarray) -> None:
     _find_components(plan, count)
 
 
-@lean
+@inner
 def plain_action(table: np.ndarray, row: np.ndarray, plan: np.ndarray, lazy: bool) -> int:
     """A legal action of an unfinished state. It does not depend on the order of the system's moves."""
-    best, best_priority = NONE, 0
+    best, best_rank = NONE, (0, 0, 0)
     for action in range(len(table)):
         if not kernel.is_legal(table, row, action):
             continue
@@ -156,7 +156,7 @@ def plain_action(table: np.ndarray, row: np.ndarray, plan: np.ndarray, lazy: boo
             priority = 5 if lazy and may_wait else 3
         else:
             continue
-        priority = 16 * priority + 4 * dependent + head + 1
-        if best == NONE or priority < best_priority:
-            best, best_priority = action, priority
+        rank = (priority, dependent, head)  # the slots break ties, so that the order of the moves does not
+        if best == NONE or rank < best_rank:
+            best, best_rank = action, rank
     return best

@@ -9,7 +9,9 @@ import numpy as np
 from parse_gym.errors import ParseGymError
 from parse_gym.transitions import kernel
 from parse_gym.transitions.system import System, SystemLike, load_system
-from parse_gym.trees.packed import Trees, checked_heads
+from parse_gym.treebank.gold_trees import TreesLike, load_trees
+from parse_gym.trees.heads import checked_heads
+from parse_gym.trees.packed import Trees
 
 
 class IllegalActionError(ParseGymError):
@@ -19,10 +21,10 @@ class IllegalActionError(ParseGymError):
 class State:
     """A parser configuration, with the gold heads and the last actions. Words count from 1; the root is 0."""
 
-    __slots__ = ("_row", "system")
+    __slots__ = ("_row", "_system")
 
     def __init__(self, system: System, row: np.ndarray) -> None:
-        self.system = system
+        self._system = system
         self._row = row[: kernel.used_cells(int(row[kernel.LENGTH]))].copy()
 
     @classmethod
@@ -40,6 +42,10 @@ class State:
         for row, state in zip(rows, states, strict=True):
             row[: len(state._row)] = rows_of(state, states[0].system)[0]
         return StateBatch(states[0].system, rows)
+
+    @property
+    def system(self) -> System:
+        return self._system
 
     @property
     def length(self) -> int:
@@ -68,7 +74,7 @@ class State:
     @property
     def history(self) -> tuple[int, ...]:
         """The last five actions at most, oldest first."""
-        newest_first = self._row[kernel.HISTORY : kernel.HEADER].tolist()
+        newest_first = self._row[kernel.HISTORY : kernel.HISTORY + kernel.HISTORY_LENGTH].tolist()
         return tuple(action for action in reversed(newest_first) if action != kernel.NONE)
 
     @property
@@ -77,8 +83,13 @@ class State:
         return int(self._row[kernel.ARCS_LOST])
 
     @property
+    def lost_words(self) -> frozenset[int]:
+        """The words whose gold arcs those are."""
+        return frozenset(word for word in range(1, self.length + 1) if kernel.is_lost(self._row, word))
+
+    @property
     def done(self) -> bool:
-        return kernel.is_done(self._row)
+        return bool(kernel.is_done(self._row))
 
     @property
     def action_mask(self) -> np.ndarray:
@@ -116,15 +127,19 @@ class State:
 class StateBatch:
     """A sequence of states of one system, in one array. Make one with `State.batch` or `StateBatch.initial`."""
 
-    __slots__ = ("_rows", "system")
+    __slots__ = ("_rows", "_system")
 
     def __init__(self, system: System, rows: np.ndarray) -> None:
-        self.system, self._rows = system, rows
+        self._system, self._rows = system, rows
+
+    @property
+    def system(self) -> System:
+        return self._system
 
     @classmethod
-    def initial(cls, system: SystemLike, trees: Any) -> "StateBatch":
+    def initial(cls, system: SystemLike, trees: TreesLike) -> "StateBatch":
         """The start of every tree of a treebank, or of every list of heads."""
-        trees = Trees.load(trees)
+        trees = load_trees(trees)
         rows = kernel.new_rows(len(trees), trees.longest)
         kernel.start_all(rows, trees.heads, trees.offsets)
         return cls(load_system(system), rows)
@@ -163,6 +178,8 @@ class StateBatch:
     @overload
     def __getitem__(self, which: slice | np.ndarray | list[int]) -> "StateBatch": ...
     def __getitem__(self, which: Any) -> "State | StateBatch":
+        if isinstance(which, tuple) or which is None or isinstance(which, bool | np.bool_) or np.ndim(which) > 1:
+            raise IndexError("a batch has one dimension: index it by a number, a slice, a list of numbers or a mask")
         rows = self._rows[which]
         return State(self.system, rows) if rows.ndim == 1 else StateBatch(self.system, np.ascontiguousarray(rows))
 
@@ -171,6 +188,20 @@ class StateBatch:
 
     def __repr__(self) -> str:
         return f"StateBatch({self.system.name}, {len(self)} states)"
+
+
+def children_of(states: StateBatch) -> StateBatch:
+    """The state after each legal action of each state, in the order of the masks."""
+    masks, rows = states.action_masks, states._rows
+    children = np.empty((np.count_nonzero(masks), rows.shape[1]), rows.dtype)
+    kernel.expand(states.system.table, rows, masks, children)
+    return StateBatch(states.system, children)
+
+
+def word_fields(states: StateBatch, field: int) -> np.ndarray:
+    """One row a state and one column a word, such as the heads; NONE past a sentence's end."""
+    cells = kernel.column(states._rows, field)[:, 1:]
+    return np.where(np.arange(cells.shape[1]) < states.lengths[:, None], cells, kernel.NONE)
 
 
 def as_heads(cells: np.ndarray) -> list[int | None]:

@@ -126,6 +126,15 @@ class System:
         """The moves as the kernel reads them."""
         return np.array(self.effects, dtype=np.int64)
 
+    @property
+    def detours_per_word(self) -> int:
+        """How many of the moves that `kernel.is_detour` names a parser may take: far more than real trees need."""
+        return 8
+
+    def most_steps(self, words: int, detours: int) -> int:
+        """The longest that a parse with this many detours can be. Each is undone by a shift."""
+        return 2 * words + 2 * detours
+
     def has_moves_of(self, other: "System") -> bool:
         """Whether both are one system but for names, rewards and the order of the moves."""
         return self.effects == other.effects or set(self.effects) == set(other.effects)

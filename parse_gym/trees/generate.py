@@ -3,8 +3,8 @@
 import numpy as np
 
 from parse_gym.errors import ParseGymError
-from parse_gym.jit import below, compiled, random_streams, uniform
-from parse_gym.treebank.conllu.limits import MAX_WORDS
+from parse_gym.jit import below, inner, lean, random_streams, uniform
+from parse_gym.trees.heads import MAX_WORDS
 from parse_gym.trees.packed import Trees
 
 # Each tree draws the share of its words that it displaces: from English-like up to Ancient Greek.
@@ -22,24 +22,28 @@ def generate_trees(
     """Random trees with log-normal lengths. `displacement_rates=(0,)` gives only projective ones."""
     if not 1 <= max_length <= MAX_WORDS:
         raise ParseGymError(f"max_length must be from 1 to {MAX_WORDS}, not {max_length}")
+    if not median_length > 0:
+        raise ParseGymError(f"median_length must be above 0, not {median_length}")
     rng = np.random.default_rng(seed)
     lengths = np.clip(np.rint(rng.lognormal(np.log(median_length), 0.65, count)), 1, max_length).astype(np.int64)
-    trees = Trees(np.zeros(lengths.sum(), np.int16), np.concatenate([[0], lengths.cumsum()]))
+    heads, offsets = np.zeros(lengths.sum(), np.int16), np.concatenate([[0], lengths.cumsum()])
     rates = rng.choice(np.array(displacement_rates, dtype=float), count)
-    _fill(trees.heads, trees.offsets, rates, random_streams(rng, 1)[0])
-    return trees
+    phrases = np.empty((max_length, 3), np.int64)
+    _fill(heads, offsets, rates, random_streams(rng, 1)[0], np.empty(max_length + 1, np.int64), phrases)
+    return Trees(heads, offsets)
 
 
-@compiled
-def _grow_projective(heads: np.ndarray, stream: np.ndarray) -> None:
+@inner
+def _grow_projective(heads: np.ndarray, phrases: np.ndarray, stream: np.ndarray) -> None:
     """Split the sentence into phrases, top down. `heads[0]` is the root's and stays unused."""
     length = len(heads) - 1
     head_last = uniform(stream)  # 0 is like Arabic, 1 like Korean
     flatness = 0.15 + 0.45 * uniform(stream)
     ends_in_punctuation = length > 1 and uniform(stream) < 0.7
-    phrases = [(1, length - ends_in_punctuation, 0)]
-    while phrases:
-        first, last, parent = phrases.pop()
+    phrases[0, 0], phrases[0, 1], phrases[0, 2], waiting = 1, length - ends_in_punctuation, 0, 1
+    while waiting:
+        waiting -= 1
+        first, last, parent = phrases[waiting, 0], phrases[waiting, 1], phrases[waiting, 2]
         size = last - first + 1
         if uniform(stream) < 0.25:
             head = first + below(stream, size)
@@ -55,14 +59,14 @@ def _grow_projective(heads: np.ndarray, stream: np.ndarray) -> None:
                 draw, room = uniform(stream), end - begin + 1
                 width = 1 if draw < flatness else room if draw > 0.7 else 1 + below(stream, room)
                 if uniform(stream) < 0.5:
-                    phrases.append((begin, begin + width - 1, head))
-                    begin += width
+                    start, begin = begin, begin + width
                 else:
-                    phrases.append((end - width + 1, end, head))
-                    end -= width
+                    start, end = end - width + 1, end - width
+                phrases[waiting, 0], phrases[waiting, 1], phrases[waiting, 2] = start, start + width - 1, head
+                waiting += 1
 
 
-@compiled
+@inner
 def _random_dependent(heads: np.ndarray, head: int, excluded: int, stream: np.ndarray) -> int:
     """A dependent of `head` other than `excluded`, or `head` itself if it has none."""
     chosen, seen = head, 0
@@ -74,7 +78,7 @@ def _random_dependent(heads: np.ndarray, head: int, excluded: int, stream: np.nd
     return chosen
 
 
-@compiled
+@inner
 def _displace(heads: np.ndarray, word: int, stream: np.ndarray) -> None:
     """Give a word a head inside another phrase, as extraposition and free word order do."""
     head = heads[word]
@@ -86,11 +90,18 @@ def _displace(heads: np.ndarray, word: int, stream: np.ndarray) -> None:
     heads[word] = head
 
 
-@compiled
-def _fill(all_heads: np.ndarray, offsets: np.ndarray, rates: np.ndarray, stream: np.ndarray) -> None:
+@lean
+def _fill(
+    all_heads: np.ndarray,
+    offsets: np.ndarray,
+    rates: np.ndarray,
+    stream: np.ndarray,
+    room: np.ndarray,
+    phrases: np.ndarray,
+) -> None:
     for tree in range(len(rates)):
-        heads = np.zeros(offsets[tree + 1] - offsets[tree] + 1, np.int64)
-        _grow_projective(heads, stream)
+        heads = room[: offsets[tree + 1] - offsets[tree] + 1]
+        _grow_projective(heads, phrases, stream)
         for word in range(1, len(heads)):
             if heads[word] != 0 and uniform(stream) < rates[tree]:
                 _displace(heads, word, stream)

@@ -1,6 +1,25 @@
 """What makes a list of heads a tree."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from parse_gym.errors import ParseGymError
+
+MAX_WORDS = 5_000
+
+
+def checked_heads(heads: Iterable[Any]) -> list[int]:
+    """`heads` as a list, if it is a single-rooted tree. The kernel checks no bounds, so all trees pass here."""
+    try:
+        tree = [operator.index(head) for head in heads]
+    except TypeError:
+        raise ParseGymError(f"heads must be a list of integers, not {heads!r}") from None
+    if not 1 <= len(tree) <= MAX_WORDS:
+        raise ParseGymError(f"a tree has 1 to {MAX_WORDS} words, not {len(tree)}")
+    if fault := tree_fault(tree):
+        raise ParseGymError(f"these heads are no tree: {fault[1]}")
+    return tree
 
 
 def tree_fault(heads: Sequence[int]) -> tuple[int, str] | None:

@@ -11,7 +11,7 @@ from parse_gym.oracles.loading import load_oracle, shipped_oracle_path
 from parse_gym.progress import ReportProgress
 from parse_gym.transitions.system import System
 from parse_gym.treebank import Score, Treebank, score, write_sentences
-from parse_gym.trees.packed import Trees
+from parse_gym.treebank.gold_trees import load_trees
 from parse_gym_agents.training import train_oracle
 from parse_gym_parser.training.report import TrainingReport
 from parse_gym_parser.training.train import train_parser
@@ -66,7 +66,7 @@ def teach_and_score(
 ) -> RunResult:
     """Train a parser into `out`, and leave its parse of `test` there too."""
     if tune_oracle:
-        teacher = TuningOracle(teacher, Trees.load(train), seed, device)
+        teacher = TuningOracle(teacher, load_trees(train), seed, device)
     with stage("parser") as progress:
         parser, report = train_parser(
             train, dev, oracle=teacher, out=out, seed=seed, device=device, progress=progress, **training

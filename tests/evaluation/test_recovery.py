@@ -7,7 +7,7 @@ from parse_gym import State, generate_trees, load_oracle
 from parse_gym.evaluation.play import Player, play_trees
 from parse_gym.evaluation.recovery import measure_recovery
 from parse_gym.evaluation.recovery_plot import save_recovery_plot
-from parse_gym.trees.packed import Trees
+from parse_gym.treebank.gold_trees import load_trees
 
 TREES = generate_trees(25, seed=2, median_length=14, max_length=24)
 
@@ -49,7 +49,7 @@ def test_the_exact_oracle_makes_only_inevitable_errors():
 def test_the_plot_keeps_names_as_text(tmp_path):
     # Only the arc from word 1 to word 3 spans a word that is not below its head.
     player, trees = Player(load_oracle("static", "swap")), [[2, 0, 1, 2]]
-    recovery = measure_recovery(player, trees, play_trees(player, Trees.load(trees)), name=r"$\broken{ <b>$")
+    recovery = measure_recovery(player, trees, play_trees(player, load_trees(trees)), name=r"$\broken{ <b>$")
     assert recovery.non_projective_arcs_percent == 25
     save_recovery_plot([recovery], r"$\title{$", tmp_path / "plot.svg")
     assert ElementTree.parse(tmp_path / "plot.svg").getroot().tag.endswith("svg")

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 
 from parse_gym import ParseGymError, State, StateBatch, generate_trees, load_oracle
-from parse_gym.trees.packed import Trees
+from parse_gym.treebank.gold_trees import load_trees
 from tests.reference import crossing_arcs, trees
 
 # "A hearing is scheduled on the issue today .", the example of Nivre (2009).
@@ -49,7 +49,7 @@ def test_other_systems_with_a_swap_are_refused():
 def test_every_derivable_tree_of_the_real_treebanks_is_rebuilt(ud):
     kinds = [("static", system) for system in ("standard", "hybrid", "attardi", "swap")] + [("static-eager", "swap")]
     for path in sorted(ud.glob("*/*.conllu*")):
-        real = Trees.load(path)
+        real = load_trees(path)
         derived = {kind: load_oracle(*kind).derives(real) for kind in kinds}
         projective = derived["static", "standard"]
         assert derived["static", "swap"].all()
@@ -61,7 +61,7 @@ def test_every_derivable_tree_of_the_real_treebanks_is_rebuilt(ud):
 
 @pytest.mark.parametrize("system", ["standard", "hybrid", "attardi", "swap"])
 def test_derives_tells_what_following_the_oracle_gives(ud, system):
-    real, oracle = Trees.load(next((ud / "hu").glob("*dev.conllu*"))), load_oracle("static", system)
+    real, oracle = load_trees(next((ud / "hu").glob("*dev.conllu*"))), load_oracle("static", system)
     states = StateBatch.initial(system, real)
     while not states.done.all():
         states = states.apply(oracle.costs(states).argmin(axis=1))

@@ -19,8 +19,9 @@ from parse_gym.treebank import (
     write_sentences,
 )
 from parse_gym.treebank.conllu import text
-from parse_gym.treebank.conllu.limits import MAX_LINE_CHARACTERS, MAX_WORDS
+from parse_gym.treebank.conllu.limits import MAX_LINE_CHARACTERS
 from parse_gym.treebank.conllu.text import read_lines
+from parse_gym.trees.heads import MAX_WORDS
 from tests.treebank.helpers import GOOD, INPUTS, conllu_of, flat_tree, official_scores, row
 
 EXPECTED = json.loads((INPUTS / "expected.json").read_text("utf-8"))

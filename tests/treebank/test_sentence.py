@@ -10,8 +10,7 @@ import pytest
 
 from parse_gym.errors import FileError, ParseGymError
 from parse_gym.treebank import Sentence, read_sentences, write_sentences
-from parse_gym.treebank.conllu.limits import MAX_WORDS
-from parse_gym.trees.heads import tree_fault
+from parse_gym.trees.heads import MAX_WORDS, tree_fault
 from tests.treebank.helpers import GOOD, INPUTS, conllu_of, flat_tree, row
 
 RICH = (

@@ -6,7 +6,7 @@ of a small obstacle, and stops where more obstacles are disjoint than there are 
 
 import numpy as np
 
-from parse_gym.jit import compiled, lean
+from parse_gym.jit import allocating, copy, fill, inner, merged
 from parse_gym.oracles.exact import relaxed
 from parse_gym.oracles.exact.relaxed import SIZE, Game
 from parse_gym.transitions.kernel import GOLD, NONE, OPEN, get, put
@@ -14,13 +14,12 @@ from parse_gym.transitions.kernel import GOLD, NONE, OPEN, get, put
 FREE = -1  # in `settled`: the arc may still be cut
 
 
-@lean
+@merged
 def _isolate_obstacle(game: Game, heads: np.ndarray, trial: np.ndarray, settled: np.ndarray) -> None:
     """Take free arcs out of `heads`, which cannot be built, for as long as that stays so."""
     size, first, width = game.counts[SIZE], 1, 4
     while first < size:
-        for position in range(size):
-            trial[position] = heads[position]
+        copy(heads, trial)
         end, dropped = first, 0
         while end < size and dropped < width:
             if heads[end] != NONE and settled[end] == FREE:
@@ -39,19 +38,17 @@ def _isolate_obstacle(game: Game, heads: np.ndarray, trial: np.ndarray, settled:
             width = dropped // 2
 
 
-@lean
+@inner
 def _count_obstacles(game: Game, kept: np.ndarray, settled: np.ndarray, most: int, work: np.ndarray) -> int:
     """How many obstacles share no free arc, or more than `most`. The smallest is left in `work[0]`."""
     size, smallest, rest, obstacle = game.counts[SIZE], work[0], work[1], work[2]
     count, fewest = 0, size
-    for position in range(size):
-        rest[position] = kept[position]
+    copy(kept[:size], rest)
     while not relaxed.builds(game, rest):
         count += 1
         if count > most or relaxed.is_spent(game):
             return most + 1
-        for position in range(size):
-            obstacle[position] = rest[position]
+        copy(rest, obstacle)
         _isolate_obstacle(game, obstacle, work[3], settled)
         arcs = 0
         for position in range(size):
@@ -62,30 +59,28 @@ def _count_obstacles(game: Game, kept: np.ndarray, settled: np.ndarray, most: in
             return most + 1
         if arcs < fewest:
             fewest = arcs
-            for position in range(size):
-                smallest[position] = obstacle[position]
+            copy(obstacle, smallest)
     return count
 
 
-@compiled
-def _cut_within(game: Game, most: int, kept: np.ndarray) -> bool:
-    """Whether cutting at most `most` arcs of the loaded line is enough. If so, `kept` holds the other arcs."""
+@merged
+def _cut_within(game: Game, most: int, kept: np.ndarray, settled: np.ndarray, work: np.ndarray) -> bool:
+    """Whether cutting at most `most` arcs of the loaded line is enough. If so, `kept` holds the other arcs.
+
+    `settled` has the depth at which an arc was cut; once that has failed, the arc is kept.
+    """
     size = game.counts[SIZE]
-    kept[:] = game.heads[:size]
-    settled = np.full(size, FREE)  # the depth at which an arc was cut; once that has failed, it is kept
-    work, obstacles, cut = (
-        np.empty((4, size), np.int64),
-        np.empty((most + 1, size), np.int64),
-        np.zeros(most + 1, np.int64),
-    )
+    copy(game.heads[:size], kept)
+    fill(settled, FREE)
+    obstacles = np.empty((most + 1, size), np.int64)  # by depth; cell 0, the root's, has the position that was cut
     depth = 0
     while not relaxed.is_spent(game):
         count = _count_obstacles(game, kept, settled, most - depth, work)
         if count == 0:
             return True
-        obstacles[depth] = work[0]
+        copy(work[0], obstacles[depth])
         if count > most - depth:
-            obstacles[depth] = NONE
+            fill(obstacles[depth], NONE)
         position = 0
         while True:  # on to the next arc to cut, backing out of the obstacles that have none
             position += 1
@@ -99,14 +94,14 @@ def _cut_within(game: Game, most: int, kept: np.ndarray) -> bool:
             depth -= 1
             if depth < 0:
                 return False
-            position = cut[depth]
+            position = obstacles[depth, 0]
             kept[position] = game.heads[position]
-        cut[depth], settled[position], kept[position] = position, depth, NONE
+        obstacles[depth, 0], settled[position], kept[position] = position, depth, NONE
         depth += 1
     return False
 
 
-@compiled
+@allocating
 def cut_arcs(game: Game, row: np.ndarray, least: int, most: int) -> int:
     """Erase gold arcs from `row` until the relaxed game builds the rest.
 
@@ -114,12 +109,13 @@ def cut_arcs(game: Game, row: np.ndarray, least: int, most: int) -> int:
     """
     relaxed.load(game, row)
     relaxed.shrink(game)
-    kept = np.empty(game.counts[SIZE], np.int64)
+    scratch = np.empty((6, game.counts[SIZE]), np.int64)
+    kept, settled, work = scratch[0], scratch[1], scratch[2:]
     if least < most:
-        size = len(kept)
-        least = max(least, _count_obstacles(game, game.heads, np.full(size, FREE), most, np.empty((4, size), np.int64)))
+        fill(settled, FREE)
+        least = max(least, _count_obstacles(game, game.heads, settled, most, work))
     for allowed in range(least, most + 1):
-        if _cut_within(game, allowed, kept):
+        if _cut_within(game, allowed, kept, settled, work):
             for position in range(len(kept)):
                 if kept[position] != game.heads[position]:
                     word = game.words[position]

@@ -5,10 +5,11 @@ import numpy as np
 from parse_gym.errors import ParseGymError
 from parse_gym.oracles.base import Oracle
 from parse_gym.oracles.exact import projective, search
-from parse_gym.transitions.state import State, StateBatch, rows_of
+from parse_gym.transitions.state import State, StateBatch, children_of, rows_of
 from parse_gym.transitions.system import SYSTEMS, SystemLike, load_system
 
 DEFAULT_BUDGET = 200_000
+STATES_AT_ONCE = 2048  # bounds the memory of a call
 
 
 class BudgetExceededError(ParseGymError):
@@ -58,7 +59,20 @@ class ExactOracle(Oracle):
         return losses - np.where(np.isinf(least), np.float32(0), least)
 
     def _action_losses(self, rows: np.ndarray, stop_at_failure: bool) -> np.ndarray:
+        """For each state and action, the fewest arcs lost from here on if it comes first; inf if illegal."""
+        losses = np.full((len(rows), len(self.system.moves)), np.inf, np.float32)
+        for first in range(0, len(rows), STATES_AT_ONCE):
+            states = StateBatch(self.system, rows[first : first + STATES_AT_ONCE])
+            children, (parents, actions) = children_of(states), states.action_masks.nonzero()
+            later = self._least_losses(children, parents, stop_at_failure)
+            losses[first + parents, actions] = children.arcs_lost - states.arcs_lost[parents] + later
+            losses[first + parents[later == search.UNKNOWN]] = np.nan
+            if stop_at_failure and np.isnan(losses).any():
+                break
+        return losses
+
+    def _least_losses(self, states: StateBatch, owners: np.ndarray, stop_at_failure: bool) -> np.ndarray:
         is_hybrid = self.system.has_moves_of(SYSTEMS["hybrid"])
         if is_hybrid or self.system.has_moves_of(SYSTEMS["standard"]):
-            return projective.action_losses(self.system.table, rows, is_hybrid)
-        return search.action_losses(self.system.table, rows, self.budget, stop_at_failure)
+            return projective.least_losses(rows_of(states, self.system), is_hybrid)
+        return search.least_losses(states, self.budget, owners, stop_at_failure=stop_at_failure)

@@ -2,10 +2,22 @@
 
 import numpy as np
 
-from parse_gym.jit import below, hot, lean, uniform
+from parse_gym.jit import below, hot, inner, uniform
 from parse_gym.oracles.exact.pending import head_place
 from parse_gym.transitions import kernel
-from parse_gym.transitions.kernel import ATTACH, BUFFER_FRONT, KIND, LENGTH, NONE, OPEN, ORDER, SHIFT, STACK_SIZE, get
+from parse_gym.transitions.kernel import (
+    ATTACH,
+    BUFFER_FRONT,
+    KIND,
+    LENGTH,
+    NONE,
+    OPEN,
+    ORDER,
+    SHIFT,
+    STACK_SIZE,
+    SWAP,
+    get,
+)
 
 # A word on top of the stack sinks never, or for its own arcs, or for any buried word, or as far as it can.
 IDLE, SELFISH, HELPFUL, RESTLESS = range(4)
@@ -32,19 +44,19 @@ def _top_should_sink(row: np.ndarray, helps_others: bool) -> bool:
     return False
 
 
-@lean
-def draw_habits(attempt: int, stream: np.ndarray, habits: np.ndarray) -> None:
+@inner
+def draw_ordering(attempt: int, stream: np.ndarray, sinking: np.ndarray) -> None:
     """Give each word a way to behave at the top of the stack. The first attempts treat all words alike."""
     usual = HELPFUL if attempt % 4 < 2 else SELFISH
     unusual = 0.0 if attempt < 4 else 0.6 * uniform(stream)
-    for word in range(len(habits)):
-        habits[word] = below(stream, 4) if uniform(stream) < unusual else usual
+    for word in range(len(sinking)):
+        sinking[word] = below(stream, 4) if uniform(stream) < unusual else usual
 
 
-@lean
-def rank_moves(table: np.ndarray, guide: np.ndarray, habits: np.ndarray, ranks: np.ndarray) -> None:
+@inner
+def rank_moves(table: np.ndarray, guide: np.ndarray, sinking: np.ndarray, ranks: np.ndarray) -> None:
     """Give the most promising action the lowest rank, and illegal ones NONE. `guide` has only the arcs to build."""
-    habit = habits[kernel.word_at(guide, 0)]
+    rule = sinking[kernel.word_at(guide, 0)]
     for action in range(len(table)):
         kind = table[action, KIND]
         if not kernel.is_legal(table, guide, action):
@@ -54,7 +66,7 @@ def rank_moves(table: np.ndarray, guide: np.ndarray, habits: np.ndarray, ranks: 
             ranks[action] = 5 + lost if lost else 1
         elif kind == SHIFT:
             ranks[action] = 3
-        elif habit == RESTLESS:
+        elif kind == SWAP and rule == RESTLESS:
             ranks[action] = 0
-        else:
-            ranks[action] = 2 if habit != IDLE and _top_should_sink(guide, habit == HELPFUL) else 4
+        elif kind == SWAP:
+            ranks[action] = 2 if rule != IDLE and _top_should_sink(guide, rule == HELPFUL) else 4

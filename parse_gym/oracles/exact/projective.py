@@ -12,35 +12,22 @@ On a projective gold tree, hybrid needs no chart: all arcs that are reachable on
 
 import numpy as np
 
-from parse_gym.jit import compiled, hot, lean
+from parse_gym.jit import allocating, compiled, hot, inner
 from parse_gym.oracles.exact.pending import line_up
 from parse_gym.transitions import kernel
-from parse_gym.transitions.kernel import GOLD, LENGTH, NONE, ORDER, PLACE, STACK_SIZE, get
+from parse_gym.transitions.kernel import GOLD, NONE, ORDER, PLACE, STACK_SIZE, get
+from parse_gym.trees.projectivity import is_projective_arc
 
 IMPOSSIBLE = -(2**20)
 
 
-@lean
-def _is_projective(row: np.ndarray, scratch: np.ndarray) -> bool:
-    """Whether the gold tree is, by parsing it bottom up."""
-    waiting, stack, top = scratch[0], scratch[1], 0
-    for word in range(row[LENGTH] + 1):
-        waiting[word] = 0
-    for word in range(1, row[LENGTH] + 1):
-        waiting[get(row, GOLD, word)] += 1
-    for word in range(1, row[LENGTH] + 1):
-        stack[top] = word
-        while top > 0:
-            head, dependent = stack[top], stack[top - 1]
-            if get(row, GOLD, dependent) != head:
-                head, dependent = dependent, head
-            if get(row, GOLD, dependent) != head or waiting[dependent]:
-                break
-            waiting[head] -= 1
-            top -= 1
-            stack[top] = head
-        top += 1
-    return top == 1
+@inner
+def _is_projective(row: np.ndarray) -> bool:
+    heads = kernel.gold_heads(row)
+    for word in range(1, len(heads) + 1):
+        if not is_projective_arc(heads, word):
+            return False
+    return True
 
 
 @hot
@@ -61,7 +48,7 @@ def _best_sum(these: np.ndarray, those: np.ndarray) -> int:
     return best  # type: ignore[return-value]
 
 
-@compiled
+@allocating
 def _least_loss(row: np.ndarray, hybrid: bool) -> int:
     """The fewest arcs that any continuation loses."""
     size, top = kernel.pending_words(row) + 1, row[STACK_SIZE] - 1
@@ -95,17 +82,9 @@ def _least_loss(row: np.ndarray, hybrid: bool) -> int:
 
 
 @compiled
-def action_losses(table: np.ndarray, rows: np.ndarray, hybrid: bool) -> np.ndarray:
-    """For each state and action, the fewest arcs lost from here on if it comes first; inf if illegal."""
-    losses = np.full((len(rows), len(table)), np.inf, np.float32)
-    after, scratch = np.empty(rows.shape[1], np.int16), np.empty((2, rows.shape[1]), np.int64)
+def least_losses(rows: np.ndarray, hybrid: bool) -> np.ndarray:
+    losses = np.empty(len(rows), np.int64)
     for index in range(len(rows)):
         row = rows[index]
-        has_closed_form = hybrid and _is_projective(row, scratch)
-        for action in range(len(table)):
-            if kernel.is_legal(table, row, action):
-                kernel.copy_state(row, after)
-                lost = kernel.apply(table, after, action)
-                later = _stranded_in_hybrid(after) if has_closed_form else _least_loss(after, hybrid)
-                losses[index, action] = lost + later
+        losses[index] = _stranded_in_hybrid(row) if hybrid and _is_projective(row) else _least_loss(row, hybrid)
     return losses

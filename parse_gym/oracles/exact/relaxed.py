@@ -10,13 +10,15 @@ word as soon as possible is always right.
   them. Swapped words never swap back, so in `left > word > right` the word is trapped for good.
 """
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from parse_gym.jit import compiled, hot, lean
+from parse_gym.jit import hot, inner
 from parse_gym.oracles.exact.pending import line_up
-from parse_gym.transitions.kernel import ATTACH, DEPENDENT_DEPTH, HEAD_DEPTH, KIND, NONE, STACK_SIZE, SWAP
+from parse_gym.transitions.kernel import ATTACH, NONE, STACK_SIZE
+from parse_gym.transitions.system import SWAP, System
 
 SIZE, TOP, NODES_LEFT = range(3)  # cells of `Game.counts`
 GONE = -1  # in place of a count of dependents
@@ -26,6 +28,7 @@ class Game(NamedTuple):
     """A system's relaxed rules, and room for one line of words."""
 
     swaps: bool
+    folds_leftward: bool  # a word can take the one before it ahead of any other move that uses it
     attaches: np.ndarray  # by [dependent's depth, head's depth + 1]
     deepest: int  # dependent
     left_reach: int  # how far to the left of its dependent a head may stand
@@ -36,32 +39,25 @@ class Game(NamedTuple):
     heads: np.ndarray
     waiting: np.ndarray  # by position: dependents still to come
     stack: np.ndarray
+    stream: np.ndarray  # for the order of a dive
 
 
-@compiled
-def new_game(table: np.ndarray, room: int) -> Game:
-    attaches = np.zeros((3, 4), np.bool_)
-    swaps, deepest, left_reach, right_reach, too_near = False, 0, 0, 0, room
-    for move in table:
-        swaps |= move[KIND] == SWAP
-        if move[KIND] != ATTACH:
-            continue
-        head, dependent = move[HEAD_DEPTH], move[DEPENDENT_DEPTH]
-        deepest = max(deepest, dependent)
-        left_reach, right_reach = max(left_reach, head - dependent), max(right_reach, dependent - head)
-        if head < dependent:
-            too_near = min(too_near, dependent - head - 1)
+def new_game(system: System, room: int) -> Game:
+    attaches, arcs = np.zeros((3, 4), np.bool_), [effect[1:] for effect in system.effects if effect[0] == ATTACH]
+    for head, dependent in arcs:
         upper = min(head, dependent)
-        for depth in range(min(upper, 0), upper + 1):
-            for distance in range(1, abs(head - dependent) + 1):
-                if head < dependent:
-                    attaches[depth + distance, depth + 1] = True
-                else:
-                    attaches[depth, depth + distance + 1] = True
-    line = np.zeros((4, room), np.int64)
-    counts = np.zeros(3, np.int64)
-    too_near = 0 if swaps else too_near
-    return Game(swaps, attaches, deepest, left_reach, right_reach, too_near, counts, line[0], line[1], line[2], line[3])
+        for depth, distance in product(range(min(upper, 0), upper + 1), range(1, abs(head - dependent) + 1)):
+            if head < dependent:
+                attaches[depth + distance, depth + 1] = True
+            else:
+                attaches[depth, depth + distance + 1] = True
+    swaps, reaches = SWAP.effect in system.effects, [dependent - head for head, dependent in arcs]
+    folds_leftward = (-1, 0) in arcs or ((0, 1) in arcs and all(head != -1 for head, _ in arcs))
+    too_near = 0 if swaps else min((reach - 1 for reach in reaches if reach > 0), default=room)
+    rules = attaches, max(dependent for _, dependent in arcs), -min(reaches), max(0, *reaches), too_near
+    return Game(
+        swaps, folds_leftward, *rules, np.zeros(3, np.int64), *np.zeros((4, room), np.int64), np.zeros(1, np.uint64)
+    )
 
 
 @hot
@@ -152,7 +148,7 @@ def _builds_by_swapping(game: Game, heads: np.ndarray) -> bool:
     return remaining == 0
 
 
-@lean
+@inner
 def builds(game: Game, heads: np.ndarray) -> bool:
     """Whether all the arcs in `heads`, which are some of the loaded line's, can be built."""
     spend_node(game, game.counts[SIZE])
@@ -180,7 +176,7 @@ def _fold_buffer(game: Game) -> None:
             top -= 1
 
 
-@lean
+@inner
 def shrink(game: Game) -> None:
     """Drop the words of the loaded line that can be in no arc's way."""
     _count_dependents(game, game.heads)

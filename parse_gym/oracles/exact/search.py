@@ -4,6 +4,10 @@ A loss is returned only with a real play that meets it and a proof that no play 
 the proof, mostly at once, and prunes the search. It also names the arcs to give up: each node has a *guide*, its state
 without those arcs, which orders the moves. A dive that gets lost is started again in another order, and keeps what it
 has refuted.
+
+Every other dive starts from the state with its buffer folded, which the real one can imitate: a finished buffer word
+next to its head is shifted and attached just when that head is first needed. The converse fails: a word may be worth
+keeping, to fill a gap that a move skips, or to sink into the stack and free what it passes.
 """
 
 import operator
@@ -11,16 +15,19 @@ import operator
 import numpy as np
 
 from parse_gym.errors import ParseGymError
-from parse_gym.jit import compiled, hot
+from parse_gym.jit import compiled, copy, hot, merged
 from parse_gym.oracles.exact import relaxed
 from parse_gym.oracles.exact.cuts import cut_arcs
-from parse_gym.oracles.exact.folding import fold_buffer
-from parse_gym.oracles.exact.ordering import draw_habits, rank_moves
+from parse_gym.oracles.exact.ordering import draw_ordering, rank_moves
 from parse_gym.oracles.exact.relaxed import NODES_LEFT, Game
 from parse_gym.transitions import kernel
+from parse_gym.transitions.folding import fold_buffer
 from parse_gym.transitions.kernel import ARCS_LOST, BUFFER_FRONT, LENGTH, NONE, ORDER, STACK_SIZE, get
+from parse_gym.transitions.state import StateBatch, rows_of
+from parse_gym.trees.heads import MAX_WORDS
 
-FOUND, REFUTED, UNDECIDED = range(3)
+FOUND, REFUTED, UNDECIDED = range(3)  # by a dive
+OVER, UNKNOWN = -1, -2  # in place of a loss
 
 # The transposition table: a configuration's hash, the search that wrote it, and a loss that is known to be too low.
 KEY, OWNER, TOO_LOW = range(3)
@@ -68,7 +75,7 @@ def _take_best(ranks: np.ndarray) -> int:
     return best
 
 
-@compiled
+@merged
 def _dive(
     table: np.ndarray,
     game: Game,
@@ -80,19 +87,23 @@ def _dive(
     attempt: int,
 ) -> int:
     """Look depth first for a play that loses at most `most` arcs. Later attempts last longer, in other orders."""
-    cells, words = kernel.used_cells(start[LENGTH]), kernel.pending_words(start)
+    cells, words = kernel.used_cells(kernel.length(start)), kernel.pending_words(start)
     path = np.empty((2 * words + 2, 2 * cells + len(table)), np.int16)  # a node: its state, guide and untried moves
-    habits = np.empty(start[LENGTH] + 1, np.int8)
-    draw_habits(attempt, np.full(1, attempt, np.uint64), habits)
+    sinking = np.empty(start[LENGTH] + 1, np.int16)
+    game.stream[0] = attempt
+    draw_ordering(attempt, game.stream, sinking)
     steps_left = (words + 2) * (20 + attempt)
-    path[0, :cells], path[0, cells : 2 * cells] = start[:cells], start_guide[:cells]
-    rank_moves(table, start_guide, habits, path[0, 2 * cells :])
+    kernel.copy_state(start, path[0])
+    kernel.copy_state(start_guide, path[0, cells:])
+    rank_moves(table, start_guide, sinking, path[0, 2 * cells :])
     depth, limit = 0, start[ARCS_LOST] + most
     while depth >= 0:
         if steps_left == 0 or relaxed.is_spent(game):
             return UNDECIDED
         if depth + 1 == len(path):
-            path = np.concatenate((path, path))
+            full, path = path, np.empty((2 * len(path), path.shape[1]), np.int16)
+            for level in range(len(full)):
+                copy(full[level], path[level])
         node, child = path[depth], path[depth + 1]
         action = _take_best(node[2 * cells :])
         if action == NONE:
@@ -121,70 +132,68 @@ def _dive(
             if cut_arcs(game, guide, allowed, allowed) == NONE:
                 _refute(seen, owner, child, allowed)
                 continue
-        rank_moves(table, guide, habits, child[2 * cells :])
+        rank_moves(table, guide, sinking, child[2 * cells :])
         depth += 1
     return REFUTED
 
 
-@compiled
+@merged
 def _least_loss(table: np.ndarray, game: Game, seen: np.ndarray, owner: int, row: np.ndarray, most: int) -> int:
-    """The fewest arcs that any continuation loses, or NONE if that is over `most` or the budget runs out."""
+    """The fewest arcs that any continuation loses; or OVER `most`; or UNKNOWN if the budget runs out."""
     if kernel.is_done(row):
         return 0
-    guide, folded = row.copy(), row.copy()
+    copies = np.empty((3, len(row)), np.int16)
+    guide, folded, folded_guide = copies[0], copies[1], copies[2]
+    kernel.copy_state(row, guide)
+    kernel.copy_state(row, folded)
     loss, attempt = cut_arcs(game, guide, 0, most), 0
-    fold_buffer(table, folded)
-    folded_guide, may_fold = folded.copy(), False
+    fold_buffer(folded, 0 if game.folds_leftward else kernel.length(row))
+    may_fold = False
     while NONE < loss <= most and not relaxed.is_spent(game):
         if attempt == 0:
             kernel.copy_state(folded, folded_guide)
             may_fold = folded[BUFFER_FRONT] > row[BUFFER_FRONT] and cut_arcs(game, folded_guide, loss, loss) != NONE
-        if may_fold and attempt % 2 == 0:
-            outcome = _dive(table, game, seen, owner, folded, folded_guide, loss, attempt)
-            if outcome == REFUTED:  # which proves nothing about the real state
-                outcome, may_fold = UNDECIDED, False
-        else:
-            outcome = _dive(table, game, seen, owner, row, guide, loss, attempt)
+        folds = may_fold and attempt % 2 == 0
+        outcome = _dive(
+            table, game, seen, owner, folded if folds else row, folded_guide if folds else guide, loss, attempt
+        )
+        if folds and outcome == REFUTED:  # which proves nothing about the real state
+            outcome, may_fold = UNDECIDED, False
         if outcome == FOUND:
             return loss
         loss, attempt = (loss + 1, 0) if outcome == REFUTED else (loss, attempt + 1)
-    return NONE
+    return UNKNOWN if relaxed.is_spent(game) else OVER
 
 
 @compiled
-def action_losses(table: np.ndarray, rows: np.ndarray, budget: int, stop_at_failure: bool) -> np.ndarray:
-    """For each state and action, the fewest arcs lost from here on if it comes first; inf if illegal.
+def _search(
+    table: np.ndarray,
+    game: Game,
+    seen: np.ndarray,
+    rows: np.ndarray,
+    owners: np.ndarray,
+    limits: tuple[int, int, bool],
+    losses: np.ndarray,
+) -> None:
+    budget, most, stop_at_failure = limits
+    for index in range(len(rows)):
+        if index == 0 or owners[index] != owners[index - 1]:
+            game.counts[NODES_LEFT] = budget
+        row = rows[index]
+        losses[index] = _least_loss(table, game, seen, owners[index] + 1, row, min(most, kernel.pending_words(row)))
+        if stop_at_failure and losses[index] == UNKNOWN:
+            return
 
-    A state on which the budget runs out has a row of NaN.
+
+def least_losses(
+    states: StateBatch, budget: int, owners: np.ndarray, most: int = MAX_WORDS, stop_at_failure: bool = False
+) -> np.ndarray:
+    """For each state, the fewest arcs that any play loses; or OVER `most`; or UNKNOWN if the budget runs out.
+
+    Neighbours with the same number in `owners` are of one sentence. They share a budget, and what they refute.
     """
-    losses = np.full((len(rows), len(table)), np.inf, np.float32)
-    game, seen = relaxed.new_game(table, rows.shape[1]), np.zeros((TABLE_SLOTS, 3), np.int64)
-    for index in range(len(rows)):
-        game.counts[NODES_LEFT] = budget
-        for action in range(len(table)):
-            if not kernel.is_legal(table, rows[index], action):
-                continue
-            after = rows[index].copy()
-            lost = kernel.apply(table, after, action)
-            later = _least_loss(table, game, seen, index + 1, after, kernel.pending_words(after))
-            if later == NONE:
-                losses[index] = np.nan
-                if stop_at_failure:
-                    return losses
-                break
-            losses[index, action] = lost + later
+    system, rows = states.system, rows_of(states, states.system)
+    game, seen = relaxed.new_game(system, rows.shape[1]), np.zeros((TABLE_SLOTS, 3), np.int64)
+    losses = np.full(len(rows), UNKNOWN)
+    _search(system.table, game, seen, rows, np.ascontiguousarray(owners), (budget, most, stop_at_failure), losses)
     return losses
-
-
-@compiled
-def find_lossless_plays(table: np.ndarray, rows: np.ndarray, budget: int) -> np.ndarray:
-    """For each state, whether some play loses nothing: FOUND, REFUTED or UNDECIDED."""
-    outcomes = np.empty(len(rows), np.int64)
-    game, seen = relaxed.new_game(table, rows.shape[1]), np.zeros((TABLE_SLOTS, 3), np.int64)
-    for index in range(len(rows)):
-        game.counts[NODES_LEFT] = budget
-        if _least_loss(table, game, seen, index + 1, rows[index], 0) == 0:
-            outcomes[index] = FOUND
-        else:
-            outcomes[index] = UNDECIDED if relaxed.is_spent(game) else REFUTED
-    return outcomes

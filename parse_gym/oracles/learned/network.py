@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from parse_gym.jit import compiled, hot, vectorized
+from parse_gym.jit import compiled, hot, inner_vectorized
 
 Layer = tuple[np.ndarray, np.ndarray]  # weight, bias
 
@@ -25,7 +25,7 @@ def list_nonzero(values: np.ndarray, found: np.ndarray) -> int:
     return count
 
 
-@vectorized
+@inner_vectorized
 def _add_rows(weight: np.ndarray, values: np.ndarray, found: np.ndarray, count: int, total: np.ndarray) -> None:
     """Four rows a pass, since reading and writing `total` costs as much as a row."""
     for start in range(0, count - 3, 4):
@@ -40,7 +40,7 @@ def _add_rows(weight: np.ndarray, values: np.ndarray, found: np.ndarray, count: 
             total[unit] += x * row[unit]
 
 
-@vectorized
+@inner_vectorized
 def _layer(inputs: np.ndarray, weight: np.ndarray, bias: np.ndarray, found: np.ndarray, outputs: np.ndarray) -> None:
     for index in range(len(inputs)):
         total = outputs[index]

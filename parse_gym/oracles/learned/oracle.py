@@ -7,15 +7,18 @@ import numpy as np
 
 from parse_gym.errors import FileError, ParseGymError
 from parse_gym.files import StrPath
-from parse_gym.model_files import ModelFormat
-from parse_gym.observations.features import Features
+from parse_gym.model_files import ModelFormat, checksum, part_name
+from parse_gym.observations.features import MODULES, Features
 from parse_gym.oracles.base import Oracle
 from parse_gym.oracles.learned.network import Layer, Network
 from parse_gym.oracles.learned.pricing import OUTPUT_GROUPS, prices_in_arcs
 from parse_gym.transitions.state import StateBatch, rows_of
 from parse_gym.transitions.system import System
 
-FORMAT = ModelFormat("oracle", version=1)
+FORMAT = ModelFormat("oracle")
+NETWORK = "relu-1"
+PRICES = {"return": "return-1", "arcs": "arcs-1"}  # by unit: how a file names the reading of its outputs
+UNITS = {name: unit for unit, name in PRICES.items()}
 STATES_AT_ONCE = 4096  # bounds the memory of a call
 
 
@@ -54,6 +57,10 @@ class LearnedOracle(Oracle):
             raise ParseGymError(f"{width} outputs do not fit {len(self.system.moves)} moves")
         self._network = Network(self.layers)
 
+    @property
+    def identity(self) -> str:
+        return f"{self.name} {checksum(self._tensors(), self.features.name)[:16]}"
+
     def batch_costs(self, states: StateBatch) -> np.ndarray:
         return self._prices(rows_of(states, self.system))[0]
 
@@ -74,13 +81,16 @@ class LearnedOracle(Oracle):
 
     def save(self, path: StrPath) -> None:
         """Write an oracle file, which `load_oracle` reads."""
-        tensors = {
+        parts = {"features": self.features.name, "network": NETWORK, "prices": PRICES[self.unit]}
+        about = {"system": self.system.to_dict(), "parts": {role: {"name": name} for role, name in parts.items()}}
+        FORMAT.write(path, self._tensors(), about | {"recipe": self.recipe, "training": self.training})
+
+    def _tensors(self) -> dict[str, np.ndarray]:
+        return {
             f"{index}.{name}": _smallest_exact(tensor)
             for index, layer in enumerate(self.layers)
             for name, tensor in zip(("weight", "bias"), layer, strict=True)
         }
-        about = {"features": self.features.name, "unit": self.unit, "recipe": self.recipe, "training": self.training}
-        FORMAT.write(path, tensors, {"system": self.system.to_dict(), **about})
 
     def with_half_precision(self) -> "LearnedOracle":
         """The same oracle with its weights rounded to 16 bits, which halves its file."""
@@ -91,9 +101,14 @@ class LearnedOracle(Oracle):
     def load(cls, path: StrPath, system: System | None = None) -> "LearnedOracle":
         """Read an oracle file. `system` may name and order its moves differently from the stored one."""
         with FORMAT.read(path) as (tensors, about):
-            features = Features(about["features"], System.from_dict(about["system"]))
+            if about["format_version"] == 1:
+                parts = {"features": about["features"], "network": NETWORK, "prices": PRICES[about["unit"]]}
+                about["parts"] = {role: {"name": name} for role, name in parts.items()}
+            part_name(about, "network", [NETWORK])
+            features = Features(part_name(about, "features", MODULES), System.from_dict(about["system"]))
+            unit = UNITS[part_name(about, "prices", UNITS)]
             layers = [(tensors[f"{index}.weight"], tensors[f"{index}.bias"]) for index in range(len(tensors) // 2)]
-            oracle = cls(features, layers, about["unit"], about["recipe"], about["training"])
+            oracle = cls(features, layers, unit, about["recipe"], about["training"])
         if system is None or system == oracle.system:
             return oracle
         if not system.has_moves_of(oracle.system):

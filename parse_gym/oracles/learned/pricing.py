@@ -8,7 +8,7 @@ import numpy as np
 
 from parse_gym.jit import compiled, hot
 from parse_gym.transitions import kernel
-from parse_gym.transitions.kernel import ATTACH, KIND, SWAP
+from parse_gym.transitions.kernel import NONE
 from parse_gym.transitions.system import System
 
 OUTPUT_GROUPS = {"return": 1, "arcs": 2}
@@ -26,10 +26,10 @@ def move_efforts(system: System) -> np.ndarray:
 
 @hot
 def _builds_gold_arc(table: np.ndarray, row: np.ndarray, action: int) -> bool:
-    if table[action, KIND] != ATTACH or kernel.arcs_lost_by(table, row, action):
-        return False
-    dependent = kernel.word_at(row, table[action, kernel.DEPENDENT_DEPTH])
-    return kernel.get(row, kernel.GOLD, dependent) == kernel.word_at(row, table[action, kernel.HEAD_DEPTH])
+    head, dependent = kernel.arc_of(table, row, action)
+    return (
+        dependent != NONE and kernel.gold_head(row, dependent) == head and not kernel.arcs_lost_by(table, row, action)
+    )
 
 
 @compiled
@@ -42,17 +42,19 @@ def prices_in_arcs(table: np.ndarray, rows: np.ndarray, outputs: np.ndarray) -> 
         row, costs, margins = rows[index], prices[0, index], prices[1, index]
         if kernel.is_done(row):
             continue
+        least = np.float32(np.inf)
         for action in range(actions):
             arcs[action] = -outputs[index, action] if kernel.is_legal(table, row, action) else np.inf
-        arcs -= arcs.min()
+            least = min(least, arcs[action])
         ease, most_ease, earliest, safest = outputs[index, actions + 1 :], -np.inf, 2, np.inf
         for action in range(actions):
+            arcs[action] -= least
             if arcs[action] < FREE:
                 most_ease = max(most_ease, ease[action])
         for action in range(actions):
             if arcs[action] < FREE:
                 is_gold = _builds_gold_arc(table, row, action)
-                lateness[action] = 0 if is_gold else 2 if table[action, KIND] == SWAP else 1
+                lateness[action] = 0 if is_gold else 2 if kernel.is_detour(table, row, action) else 1
                 if most_ease - ease[action] < WASTEFUL_GAP:
                     earliest = min(earliest, lateness[action])
         for action in range(actions):

@@ -7,10 +7,11 @@ from itertools import chain
 from parse_gym.errors import FileError, ParseGymError
 from parse_gym.files import StrPath
 from parse_gym.treebank.conllu import plus
-from parse_gym.treebank.conllu.limits import MAX_SENTENCE_CHARACTERS, MAX_WORDS
+from parse_gym.treebank.conllu.limits import MAX_SENTENCE_CHARACTERS
 from parse_gym.treebank.conllu.rows import COLUMN_NAMES, TOO_MANY_WORDS, RowError
 from parse_gym.treebank.conllu.sentence import InvalidSentence, Sentence
 from parse_gym.treebank.conllu.text import encoding_fault, read_line_batches, source_name
+from parse_gym.trees.heads import MAX_WORDS
 
 OnInvalid = Callable[[InvalidSentence], object]
 

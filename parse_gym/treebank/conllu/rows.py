@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import repeat
 
-from parse_gym.treebank.conllu.limits import MAX_WORDS
+from parse_gym.trees.heads import MAX_WORDS
 
 COLUMN_NAMES = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 WIDTH = len(COLUMN_NAMES)

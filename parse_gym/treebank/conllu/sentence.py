@@ -9,7 +9,6 @@ from operator import index as as_integer
 from typing import TYPE_CHECKING, cast
 
 from parse_gym.errors import FileError, ParseGymError
-from parse_gym.treebank.conllu.limits import MAX_WORDS
 from parse_gym.treebank.conllu.rows import (
     DEPREL,
     FEATS,
@@ -28,7 +27,7 @@ from parse_gym.treebank.conllu.rows import (
     split_rows,
 )
 from parse_gym.treebank.conllu.text import encoding_fault
-from parse_gym.trees.heads import out_of_range, tree_fault
+from parse_gym.trees.heads import MAX_WORDS, out_of_range, tree_fault
 
 if TYPE_CHECKING:
     from conllu import TokenList

@@ -53,6 +53,7 @@ def evaluate(
     from parse_gym.evaluation.play import Player, play_trees
     from parse_gym.evaluation.recovery import measure_recovery
     from parse_gym.oracles.exact import DEFAULT_BUDGET
+    from parse_gym.treebank.gold_trees import load_trees
     from parse_gym.trees.packed import Trees
 
     if plot is not None:
@@ -68,7 +69,7 @@ def evaluate(
     names, treebanks = ["generated trees"], [default_trees()]
     loaded = [_sample(load_gold(file, skip_invalid), max_sentences, seed) for file in files or ()]
     if files:
-        names, treebanks = _short_names(files), [Trees.load(treebank) for treebank in loaded]
+        names, treebanks = _short_names(files), [load_trees(treebank) for treebank in loaded]
     elif max_sentences is not None:
         treebanks = [treebanks[0].select(slice(max_sentences))]
     if any(treebank.synthetic for treebank in loaded) or not files:

@@ -1,0 +1,25 @@
+"""From whatever a user calls a treebank to its bare trees."""
+
+import os
+from collections.abc import Iterable, Sequence
+
+from parse_gym.files import StrPath
+from parse_gym.treebank.collection import Treebank
+from parse_gym.treebank.conllu.sentence import Sentence
+from parse_gym.trees.heads import checked_heads
+from parse_gym.trees.packed import Trees
+
+TreesLike = Trees | StrPath | Iterable[StrPath] | Iterable[Sentence] | Iterable[Sequence[int]]
+
+
+def load_trees(source: TreesLike) -> Trees:
+    """From whatever `Treebank.load` takes, or from sentences or lists of heads.
+
+    A treebank's trees are checked again, since its sentences may have been edited.
+    """
+    if isinstance(source, Trees):
+        return source
+    items: list = [source] if isinstance(source, str | os.PathLike) else list(source)
+    if all(isinstance(item, str | os.PathLike) for item in items):
+        items = list(Treebank.load(items))
+    return Trees.pack(checked_heads(getattr(item, "heads", item)) for item in items)
