@@ -6,7 +6,7 @@ is mostly what the stack still has to deal with, so a small window covers it. Co
 
 import numpy as np
 
-from parse_gym.jit import compiled, hot, inner
+from parse_gym.jit import compiled, hot, inner, merged
 from parse_gym.transitions import kernel, plain
 from parse_gym.transitions.folding import fold_buffer
 from parse_gym.transitions.kernel import NONE
@@ -149,7 +149,7 @@ def _write_slots(plan: np.ndarray, facts: np.ndarray, count: int, top: int, swap
             first = _write_count(bits, first, values[fact], _SLOT_LIMITS[fact])
 
 
-@inner
+@merged
 def _write_one(
     table: np.ndarray, row: np.ndarray, view: np.ndarray, plan: np.ndarray, facts: np.ndarray, bits: np.ndarray
 ) -> None:

@@ -12,7 +12,7 @@ On a projective gold tree, hybrid needs no chart: all arcs that are reachable on
 
 import numpy as np
 
-from parse_gym.jit import allocating, compiled, hot, inner
+from parse_gym.jit import compiled, hot, inner, merged
 from parse_gym.oracles.exact.pending import line_up
 from parse_gym.transitions import kernel
 from parse_gym.transitions.kernel import GOLD, NONE, ORDER, PLACE, STACK_SIZE, get
@@ -24,7 +24,7 @@ IMPOSSIBLE = -(2**20)
 @inner
 def _is_projective(row: np.ndarray) -> bool:
     heads = kernel.gold_heads(row)
-    for word in range(1, len(heads) + 1):
+    for word in range(1, len(heads) + 1):  # noqa: SIM110 (Numba compiles no generator)
         if not is_projective_arc(heads, word):
             return False
     return True
@@ -48,7 +48,7 @@ def _best_sum(these: np.ndarray, those: np.ndarray) -> int:
     return best  # type: ignore[return-value]
 
 
-@allocating
+@merged
 def _least_loss(row: np.ndarray, hybrid: bool) -> int:
     """The fewest arcs that any continuation loses."""
     size, top = kernel.pending_words(row) + 1, row[STACK_SIZE] - 1

@@ -55,9 +55,8 @@ def new_game(system: System, room: int) -> Game:
     folds_leftward = (-1, 0) in arcs or ((0, 1) in arcs and all(head != -1 for head, _ in arcs))
     too_near = 0 if swaps else min((reach - 1 for reach in reaches if reach > 0), default=room)
     rules = attaches, max(dependent for _, dependent in arcs), -min(reaches), max(0, *reaches), too_near
-    return Game(
-        swaps, folds_leftward, *rules, np.zeros(3, np.int64), *np.zeros((4, room), np.int64), np.zeros(1, np.uint64)
-    )
+    counts, line, stream = np.zeros(3, np.int64), np.zeros((4, room), np.int64), np.zeros(1, np.uint64)
+    return Game(swaps, folds_leftward, *rules, counts, line[0], line[1], line[2], line[3], stream)
 
 
 @hot

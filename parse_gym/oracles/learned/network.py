@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from parse_gym.jit import compiled, hot, inner_vectorized
+from parse_gym.jit import hot, merged, vectorized
 
 Layer = tuple[np.ndarray, np.ndarray]  # weight, bias
 
@@ -25,7 +25,7 @@ def list_nonzero(values: np.ndarray, found: np.ndarray) -> int:
     return count
 
 
-@inner_vectorized
+@merged
 def _add_rows(weight: np.ndarray, values: np.ndarray, found: np.ndarray, count: int, total: np.ndarray) -> None:
     """Four rows a pass, since reading and writing `total` costs as much as a row."""
     for start in range(0, count - 3, 4):
@@ -40,7 +40,7 @@ def _add_rows(weight: np.ndarray, values: np.ndarray, found: np.ndarray, count: 
             total[unit] += x * row[unit]
 
 
-@inner_vectorized
+@vectorized
 def _layer(inputs: np.ndarray, weight: np.ndarray, bias: np.ndarray, found: np.ndarray, outputs: np.ndarray) -> None:
     for index in range(len(inputs)):
         total = outputs[index]
@@ -49,7 +49,6 @@ def _layer(inputs: np.ndarray, weight: np.ndarray, bias: np.ndarray, found: np.n
         _add_rows(weight, inputs[index], found, list_nonzero(inputs[index], found), total)
 
 
-@compiled
 def rectified_product(inputs: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
     """`relu(inputs) @ weight + bias`, in time that grows with the number of positive inputs."""
     outputs = np.empty((len(inputs), len(bias)), np.float32)
@@ -57,24 +56,7 @@ def rectified_product(inputs: np.ndarray, weight: np.ndarray, bias: np.ndarray) 
     return outputs
 
 
-@compiled
-def _run(observations: np.ndarray, rows: np.ndarray, widths: np.ndarray) -> np.ndarray:
-    end = (widths[0] + 1) * widths[1]
-    layer = rows[:end].reshape(widths[0] + 1, widths[1])
-    values = rectified_product(observations, layer[:-1], layer[-1])
-    for depth in range(1, len(widths) - 1):
-        start, end = end, end + (widths[depth] + 1) * widths[depth + 1]
-        layer = rows[start:end].reshape(widths[depth] + 1, widths[depth + 1])
-        values = rectified_product(values, layer[:-1], layer[-1])
+def run_network(layers: Sequence[Layer], values: np.ndarray) -> np.ndarray:
+    for weight, bias in layers:
+        values = rectified_product(values, weight, bias)
     return values
-
-
-class Network:
-    """All layers in one array, so that a batch takes one compiled call: a parser asks about few states at a time."""
-
-    def __init__(self, layers: Sequence[Layer]) -> None:
-        self._widths = np.array([len(layers[0][0]), *(len(bias) for _, bias in layers)], np.int64)
-        self._rows = np.concatenate([tensor.ravel() for layer in layers for tensor in layer], dtype=np.float32)
-
-    def __call__(self, observations: np.ndarray) -> np.ndarray:
-        return _run(observations, self._rows, self._widths)

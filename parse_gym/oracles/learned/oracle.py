@@ -10,7 +10,7 @@ from parse_gym.files import StrPath
 from parse_gym.model_files import ModelFormat, checksum, part_name
 from parse_gym.observations.features import MODULES, Features
 from parse_gym.oracles.base import Oracle
-from parse_gym.oracles.learned.network import Layer, Network
+from parse_gym.oracles.learned.network import Layer, run_network
 from parse_gym.oracles.learned.pricing import OUTPUT_GROUPS, prices_in_arcs
 from parse_gym.transitions.state import StateBatch, rows_of
 from parse_gym.transitions.system import System
@@ -55,7 +55,6 @@ class LearnedOracle(Oracle):
             width = len(bias)
         if width != OUTPUT_GROUPS[unit] * (len(self.system.moves) + 1):
             raise ParseGymError(f"{width} outputs do not fit {len(self.system.moves)} moves")
-        self._network = Network(self.layers)
 
     @property
     def identity(self) -> str:
@@ -72,7 +71,7 @@ class LearnedOracle(Oracle):
         if len(rows) > STATES_AT_ONCE:
             parts = [rows[start : start + STATES_AT_ONCE] for start in range(0, len(rows), STATES_AT_ONCE)]
             return np.concatenate([self._prices(part) for part in parts], axis=1)
-        outputs = self._network(self.features(rows))
+        outputs = run_network(self.layers, self.features(rows))
         if self.unit == "arcs":
             return prices_in_arcs(self.system.table, rows, outputs)
         legal, advantages = StateBatch(self.system, rows).action_masks > 0, outputs[:, :-1]
