@@ -40,8 +40,8 @@ def experiment(
     if ud is not None and not ud.is_dir() and not report:
         raise ParseGymError(f"{ud}: no such folder, but --ud or PARSE_GYM_UD names it")
 
+    from parse_gym_pipeline.commands.experiment_session import Session
     from parse_gym_pipeline.experiment.grid import read_grid
-    from parse_gym_pipeline.experiment.session import Session
 
     session = Session(read_grid(grid, ud), work, results)
     if report:
