@@ -1,5 +1,13 @@
 """Dependency parsing as a Gymnasium environment. Importing this package registers the environment ids."""
 
+import signal
+import sys
+from pathlib import PurePath
+
+# The command imports this package before its own code runs. Until then, Ctrl-C ends it with no traceback.
+if PurePath(*sys.argv[:1]).name in ("parse-gym", "parse-gym.exe") and callable(signal.getsignal(signal.SIGINT)):
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
 import lazy_loader
 
 from parse_gym.envs import register_ids

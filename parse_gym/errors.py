@@ -5,6 +5,8 @@ from importlib import import_module
 from os import PathLike
 from types import ModuleType
 
+from parse_gym.escaping import terminal_text
+
 on_command_line = ContextVar("on_command_line", default=False)
 
 
@@ -21,7 +23,7 @@ class FileError(ParseGymError):
 
     def __str__(self) -> str:
         place = self.path if self.line is None else f"{self.path}, line {self.line}"
-        return f"{place}: {self.cause}"
+        return terminal_text(place) + ": " + terminal_text(self.cause, keep="\n")
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

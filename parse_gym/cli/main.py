@@ -1,5 +1,6 @@
 """The `parse-gym` command. Subcommands import numba and torch only once they run."""
 
+import errno
 import gc
 import io
 import os
@@ -13,6 +14,8 @@ import typer
 
 from parse_gym.cli import treebanks
 from parse_gym.errors import ParseGymError, on_command_line
+from parse_gym.escaping import terminal_text
+from parse_gym.files import ON_WINDOWS, naming_full_disk
 
 OWN_COMMANDS: dict[str, Callable[..., None]] = {"score": treebanks.score, "download": treebanks.download}
 OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -40,18 +43,42 @@ def main() -> None:
     # Numba's and torch's many objects make each collection slow, and we make few cycles.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     on_command_line.set(True)
-    # As an exception, a polite kill still removes temporary files.
-    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a user's names must not crash a narrow locale
     try:
-        build_app()()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
-        sys.exit(1)
-    except ParseGymError as error:
-        sys.exit(f"error: {error}")
-    except OSError as error:
-        sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        _run(build_app())
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except (ParseGymError, OSError) as error:
+        sys.exit(1 if is_closed_pipe(error) else terminal_text(f"error: {_message(error)}", keep="\n"))
     finally:
         gc.freeze()  # spares the collections at exit
+
+
+def _run(app: typer.Typer) -> None:
+    # As exceptions, these signals still remove temporary files. One that is ignored, as under nohup, stays so.
+    for number in signal.Signals:
+        if number.name in ("SIGINT", "SIGTERM", "SIGHUP") and signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler if number is signal.SIGINT else _exit)
+    try:
+        app()
+    finally:
+        with naming_full_disk("standard output"):
+            try:
+                print(end="", flush=True)
+            except OSError:
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
+                raise
+
+
+def _exit(signal_number: int, _frame: object) -> None:
+    sys.exit(128 + signal_number)
+
+
+def is_closed_pipe(error: Exception) -> bool:
+    is_windows_kind = ON_WINDOWS and isinstance(error, OSError) and error.errno == errno.EINVAL and not error.filename
+    return is_windows_kind or isinstance(error, BrokenPipeError)
+
+
+def _message(error: Exception) -> str:
+    return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from parse_gym.errors import ParseGymError
+from parse_gym.escaping import terminal_text
 from parse_gym.evaluation.play import (
     DEFAULT_NOISE,
     Player,
@@ -27,6 +28,7 @@ from parse_gym.evaluation.scores import (
 )
 from parse_gym.oracles.derivable import derivability
 from parse_gym.oracles.exact import DEFAULT_BUDGET, ExactOracle
+from parse_gym.tables import text_table
 from parse_gym.transitions.system import SystemLike
 from parse_gym.treebank.gold_trees import TreesLike, load_trees
 from parse_gym.trees.generate import generate_trees
@@ -91,12 +93,12 @@ class Evaluation:
 
     def __str__(self) -> str:
         columns = [scores.to_dict() for scores in (self.overall, *self.by_length.values())]
-        table = [["Sentence length", "all", *self.by_length]]
-        for label, key, style in REPORT_ROWS:
-            table.append([label, *("-" if column[key] is None else format(column[key], style) for column in columns)])
-        widths = [max(map(len, cells)) for cells in zip(*table, strict=True)]
-        lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table]
-        return "\n".join([f"{self.oracle} in {self.system}, on states from {self.states_from}", "", *lines])
+        rows = (
+            [label, *("-" if column[key] is None else format(column[key], style) for column in columns)]
+            for label, key, style in REPORT_ROWS
+        )
+        title = terminal_text(f"{self.oracle} in {self.system}, on states from {self.states_from}")
+        return f"{title}\n\n{text_table(['Sentence length', 'all', *self.by_length], rows)}"
 
 
 def default_trees() -> Trees:

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from parse_gym.escaping import terminal_text
 from parse_gym.evaluation.play import Player, Plays, replay_trees
 from parse_gym.evaluation.scores import ParseScores, count_heads, score_parses
 from parse_gym.oracles.exact import DEFAULT_BUDGET, ExactOracle
+from parse_gym.tables import text_table
 from parse_gym.treebank.gold_trees import TreesLike, load_trees
 from parse_gym.trees.projectivity import non_projective_arcs
 
@@ -58,21 +60,18 @@ class Recovery:
         }
 
     def __str__(self) -> str:
-        def line(label: object, words: str, wrong: float | None, avoidable: float | None) -> str:
-            rates = ["-" if rate is None else f"{rate:.3f}" for rate in (wrong, avoidable)]
-            return f"{label:>8}{words:>12}{rates[0]:>15}{rates[1]:>13}"
+        def row(label: object, words: str, *rates: float | None) -> list[str]:
+            return [str(label), words, *("-" if rate is None else f"{rate:.3f}" for rate in rates)]
 
-        lines = [
-            f"Recovery on {self.treebank}: {self.non_projective_arcs_percent:.2f}% non-projective arcs, "
-            f"{self.parser_curve[-1]:.2f}% wrong heads with no takeover",
-            "Takeover  words left  wrong heads %  avoidable %",
+        rows = [
+            row(one.step, f"{one.scores.words:,}", one.scores.wrong_heads_percent, one.scores.avoidable_heads_percent)
+            for one in self.takeovers
         ]
-        for takeover in self.takeovers:
-            scores = takeover.scores
-            lines.append(
-                line(takeover.step, f"{scores.words:,}", scores.wrong_heads_percent, scores.avoidable_heads_percent)
-            )
-        return "\n".join([*lines, line("mean", "", self.error_percent, self.avoidable_percent)])
+        rows.append(row("mean", "", self.error_percent, self.avoidable_percent))
+        return (
+            f"Recovery on {terminal_text(self.treebank)}: {self.non_projective_arcs_percent:.2f}% non-projective arcs, "
+            f"{self.parser_curve[-1]:.2f}% wrong heads with no takeover\n"
+        ) + text_table(["Takeover", "words left", "wrong heads %", "avoidable %"], rows)
 
 
 def measure_recovery(

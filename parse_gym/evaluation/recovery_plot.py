@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from parse_gym.errors import FileError
+from parse_gym.escaping import terminal_text
 from parse_gym.evaluation.recovery import TAKEOVER_STEPS, Recovery
 from parse_gym.files import StrPath, atomic_write
 
@@ -24,7 +25,7 @@ def plot_format(path: StrPath) -> str:
 def recovery_figure(recoveries: Sequence[Recovery], title: str) -> Figure:
     """The error rate on each treebank, and the errors step by step on the most non-projective one."""
     figure = Figure(figsize=(11, 4.4), layout="constrained")
-    figure.suptitle(title, parse_math=False)
+    figure.suptitle(terminal_text(title), parse_math=False)
     across, within = figure.subplots(1, 2)
     _draw_rates(across, recoveries)
     _draw_curves(within, max(recoveries, key=lambda recovery: recovery.non_projective_arcs_percent))
@@ -47,9 +48,8 @@ def _draw_rates(axes: Axes, recoveries: Sequence[Recovery]) -> None:
     axes.plot(shares, rates, "o", label="all", clip_on=False)
     axes.plot(shares, avoidable, "x", label="avoidable", clip_on=False)
     for recovery, point in zip(recoveries, zip(shares, rates, strict=True), strict=True):
-        axes.annotate(
-            recovery.treebank, point, (0, 6), textcoords="offset points", ha="center", fontsize=8, parse_math=False
-        )
+        name = terminal_text(recovery.treebank)
+        axes.annotate(name, point, (0, 6), textcoords="offset points", ha="center", fontsize=8, parse_math=False)
     axes.set(xlim=(0, 1.15 * max(*shares, 1)), ylim=(0, 1.15 * max(*rates, 1)), title="Mean over the takeovers")
     axes.set(xlabel="Non-projective arcs, %", ylabel="Wrong heads, % of the oracle's arcs")
     axes.legend(frameon=False, fontsize=8)
@@ -66,7 +66,7 @@ def _draw_curves(axes: Axes, recovery: Recovery) -> None:
         label = f"from step {takeover.step}"
         axes.plot(steps, _extended(takeover.curve, len(steps)), color=color, label=label, marker="o", markevery=[0])
     axes.axhline(recovery.non_projective_arcs_percent, color="grey", linestyle=":", label="non-projective arcs")
-    axes.set_title(f"Step by step on {recovery.treebank}", parse_math=False)
+    axes.set_title(f"Step by step on {terminal_text(recovery.treebank)}", parse_math=False)
     axes.set(xlabel="Parsing step", ylabel="Wrong heads so far, % of all words")
     axes.legend(frameon=False, fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5))
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from html import escape
 from typing import TYPE_CHECKING
 
+from parse_gym.escaping import html_text
 from parse_gym.pictures.diagram import Diagram, state_diagram
 from parse_gym.pictures.layout import Metrics, lay_out
 from parse_gym.pictures.shapes import BOX_CORNER, DASH, DASH_GAP, Arrow, Box, Group, Point, Text, moved
@@ -78,7 +78,7 @@ def _shape(shape: Text | Box | Arrow) -> str:
     if isinstance(shape, Text):
         extra = ' text-anchor="start"' * shape.starts + ' direction="rtl"' * shape.right_to_left
         place = f'x="{shape.x:.1f}" y="{shape.baseline:.1f}" font-size="{shape.size:g}"'
-        return f'<text {place} fill="currentColor"{extra}>{escape(shape.text)}</text>'
+        return f'<text {place} fill="currentColor"{extra}>{html_text(shape.text)}</text>'
     if isinstance(shape, Box):
         (x, y), fill = shape.corner, f' fill="{PAPER}"' * shape.blank
         size = f'width="{shape.width:.1f}" height="{shape.height:.1f}"'

@@ -6,10 +6,9 @@ from collections.abc import Iterable
 
 from rich.cells import cell_len, set_cell_size
 
+from parse_gym.escaping import terminal_text
+
 LONGEST_WORD = 40  # in terminal cells
-JOINERS = "\u200c\u200d"  # Persian, Indic scripts and emoji are spelled with them
-UNPRINTABLE = ("Cc", "Cf", "Cs", "Zl", "Zp")
-NOT_XML = "\ufffe\uffff"
 
 # Upper bounds for common sans-serif fonts, in ems. An SVG cannot know the font that will show it.
 NARROW, BROAD = "fijlrt.,:;!'|()[] ", "mwMW@%&—…шщжюфыШЩЖЮФЫæœÆŒسشصض"
@@ -17,18 +16,12 @@ NARROW_EMS, USUAL_EMS, CAPITAL_EMS, BROAD_EMS = 0.4, 0.62, 0.75, 1.0
 
 
 def printable(text: str, cells: int = LONGEST_WORD) -> str:
-    """At most `cells` wide, with control characters as escapes, so that none can move a cursor or reorder a line."""
-    shown = "".join(map(_visible, unicodedata.normalize("NFC", text[: 8 * cells])))
+    """At most `cells` wide, with control characters spelled out."""
+    shown = terminal_text(unicodedata.normalize("NFC", text[: 8 * cells]))
     if shown and unicodedata.category(shown[0]).startswith("M"):
         shown = "◌" + shown  # a lone mark would join whatever stands before it
     is_whole = len(text) <= 8 * cells and cell_len(shown) <= cells
     return shown if is_whole else set_cell_size(shown, cells - 1).rstrip() + "…"
-
-
-def _visible(character: str) -> str:
-    if character in NOT_XML or (unicodedata.category(character) in UNPRINTABLE and character not in JOINERS):
-        return character.encode("unicode_escape").decode()
-    return character
 
 
 def runs_right_to_left(words: Iterable[str], default: bool = False) -> bool:

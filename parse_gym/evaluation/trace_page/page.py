@@ -3,13 +3,13 @@
 import json
 import math
 from collections.abc import Iterable, Sequence
-from html import escape
 from importlib.resources import files
 from string import Template
 from typing import Any
 
 import numpy as np
 
+from parse_gym.escaping import html_text
 from parse_gym.evaluation.trace import Step, Trace
 from parse_gym.oracles.base import Oracle
 from parse_gym.pictures.diagram import comparison_diagram, words_with_lost_heads
@@ -139,7 +139,7 @@ def _numbers(values: Iterable[float]) -> list[float | None]:
 
 
 def _text(text: str) -> str:
-    return escape(printable(text, LONGEST_LINE))
+    return html_text(printable(text, LONGEST_LINE))
 
 
 def _asset(name: str) -> str:

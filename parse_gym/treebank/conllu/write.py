@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from parse_gym.files import StrPath, atomic_write
+from parse_gym.files import StrPath, atomic_write, naming_full_disk
 from parse_gym.treebank.conllu.sentence import InvalidSentence, Sentence
 
 GZIP_LEVEL = 6  # the default, 9, is several times slower for a file a few percent smaller
@@ -22,7 +22,7 @@ def write_sentences(
     Args:
         confidences: Add ArcConfidence= to MISC, for sentences that have confidences.
     """
-    with _byte_sink(path) as write:
+    with naming_full_disk("standard output" if path == "-" else path), _byte_sink(path) as write:
         for sentence in sentences:
             # Surrogates are the bad bytes of an invalid sentence, which passes through as it came.
             write(sentence.to_conllu(confidences=confidences).encode(errors="surrogateescape"))

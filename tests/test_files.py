@@ -1,0 +1,126 @@
+"""Writers that are killed, disks that are full, and commands that are interrupted."""
+
+import errno
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from parse_gym import files
+from parse_gym.cli import main
+from parse_gym.errors import FileError
+from parse_gym.files import atomic_write
+from tests.treebank.helpers import GOOD
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
+# `parse-gym wait PATH` starts a file, says so, and waits for its standard input to end.
+WRITER = """
+import sys
+from parse_gym.cli import main
+from parse_gym.files import atomic_write
+def wait(path: str):
+    with atomic_write(path) as stream:
+        stream.write(b"theirs")
+        print(flush=True)
+        sys.stdin.read()
+main.OWN_COMMANDS["wait"] = wait
+main.main()
+"""
+
+
+def start_writer(path, before=""):
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    writer = subprocess.Popen([sys.executable, "-c", before + WRITER, "wait", path], **pipes)
+    writer.stdout.readline()
+    return writer
+
+
+def write(path, data=b"ours"):
+    with atomic_write(path) as stream:
+        stream.write(data)
+
+
+def test_the_next_writer_tidies_after_a_dead_one_and_spares_a_live_one(tmp_path):
+    (tmp_path / ".notes.0123abcd.tmp").touch()  # another program's
+    dead, live = start_writer(tmp_path / "dead"), start_writer(tmp_path / "out")
+    dead.kill()
+    dead.communicate()
+    assert list(tmp_path.glob(".dead.*"))
+    write(tmp_path / "out")
+    live.communicate()
+    assert (tmp_path / "out").read_bytes() == b"theirs"
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".notes.0123abcd.tmp", "out"]
+
+
+@posix
+@pytest.mark.parametrize("action", ["SIG_DFL", "SIG_IGN"])
+def test_a_hang_up_leaves_nothing_behind_unless_it_is_ignored(tmp_path, action):
+    writer = start_writer(tmp_path / "out", f"import signal; signal.signal(signal.SIGHUP, signal.{action})")
+    writer.send_signal(signal.SIGHUP)
+    assert writer.communicate()[1] == b""
+    assert (writer.returncode, os.listdir(tmp_path)) == ((129, []) if action == "SIG_DFL" else (0, ["out"]))  # noqa: PTH208
+
+
+@posix
+def test_ctrl_c_during_the_first_imports_gives_no_traceback(tmp_path):
+    (tmp_path / "gymnasium.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
+    (tmp_path / "parse-gym").write_text(
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\nimport parse_gym.cli.main"
+    )
+    result = subprocess.run([sys.executable, tmp_path / "parse-gym"], capture_output=True)
+    assert (result.returncode, result.stderr) == (-signal.SIGINT, b"")
+
+
+def test_a_full_disk_names_the_file_and_keeps_the_old_one(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    write(tmp_path / "out")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(FileError, match="out: cannot be written: No space"):
+        write(tmp_path / "out", b"new")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"ours"]
+
+
+@posix
+def test_a_full_standard_output_is_named(tmp_path):
+    import resource
+
+    (gold := tmp_path / "gold").write_text(GOOD)
+    with (tmp_path / "out").open("w") as output:
+        result = subprocess.run(
+            [Path(sys.executable).with_name("parse-gym"), "score", gold, gold],
+            stdout=output,
+            stderr=subprocess.PIPE,
+            env=os.environ | {"PYTHONUNBUFFERED": ""},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)),
+        )
+    assert (result.returncode, result.stderr) == (1, b"error: standard output: cannot be written: File too large\n")
+
+
+def test_windows_waits_for_a_file_that_is_open_and_then_names_it(tmp_path, monkeypatch):
+    refusals, replace = [1], Path.replace
+
+    def refusing(path, target):
+        if refusals and refusals.pop():
+            raise PermissionError(errno.EACCES, "Access is denied")
+        replace(path, target)
+
+    monkeypatch.setattr(files, "ON_WINDOWS", True)
+    monkeypatch.setattr(files, "SECONDS_BEFORE_RENAMING_AGAIN", [0])
+    monkeypatch.setattr(Path, "replace", refusing)
+    write(tmp_path / "out")
+    refusals += [1, 1]
+    with pytest.raises(FileError, match=r"out: cannot be replaced.*open"):
+        write(tmp_path / "out", b"new")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"ours"]
+
+
+@pytest.mark.parametrize("windows", [True, False])
+def test_windows_calls_a_closed_pipe_an_invalid_argument(monkeypatch, windows):
+    monkeypatch.setattr(main, "ON_WINDOWS", windows)
+    assert main.is_closed_pipe(OSError(errno.EINVAL, "Invalid argument")) == windows
+    assert not main.is_closed_pipe(OSError(errno.EINVAL, "Invalid argument", "a?b"))
