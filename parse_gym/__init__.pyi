@@ -1,3 +1,4 @@
+from . import treebank as treebank
 from .envs.forking import ForkEpisodes as ForkEpisodes
 from .errors import ParseGymError as ParseGymError
 from .evaluation.evaluate import evaluate_oracle as evaluate_oracle

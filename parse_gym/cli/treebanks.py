@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from itertools import chain
 from typing import Annotated
 
 import typer
@@ -11,9 +10,9 @@ import typer
 from parse_gym import treebank
 from parse_gym.cli.console import console
 from parse_gym.cli.options import JsonOption
-from parse_gym.errors import FileError, ParseGymError
+from parse_gym.errors import ParseGymError
+from parse_gym.escaping import terminal_text
 from parse_gym.treebank import InvalidSentence, Sentence
-from parse_gym.treebank.conllu.text import source_name
 from parse_gym.treebank.ud.catalog import DEFAULT_RELEASE, PAPER_TREEBANKS
 
 
@@ -55,10 +54,7 @@ def score(
     """Print UAS and LAS, as the official UD scorer computes them."""
     if gold == system == "-":
         raise ParseGymError("only one of GOLD and SYSTEM can be standard input")
-    gold_sentences = treebank.read_sentences(gold)
-    if (first := next(gold_sentences, None)) is None:
-        raise FileError(source_name(gold), "no data: there are no sentences to score against")
-    result = treebank.score(chain([first], gold_sentences), treebank.read_sentences(system))
+    result = treebank.score(gold, system)
     if as_json:
         print(json.dumps({"uas": result.uas, "las": result.las} | asdict(result)))
     else:
@@ -67,7 +63,11 @@ def score(
 
 def download(
     names: Annotated[
-        list[str] | None, typer.Argument(help="The paper's codes, such as hu, or UD names, such as UD_English-EWT.")
+        list[str] | None,
+        typer.Argument(
+            help="The paper's codes, such as hu, or UD names, such as UD_English-EWT. "
+            "NAME:PREFIX says how the files' names start."
+        ),
     ] = None,
     release: Annotated[
         str | None, typer.Option(help=f"Such as 2.10. By default 2.0 for the paper's codes, else 2.{DEFAULT_RELEASE}.")
@@ -86,4 +86,4 @@ def download(
         for split in "train", "dev", "test":
             if not getattr(result.splits, split):
                 console.print(f"It has no {split} file.")
-        print(result.folder)
+        print(terminal_text(str(result.folder)))

@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import overload
+from typing import cast, overload
 
 from parse_gym.errors import FileError, ParseGymError
-from parse_gym.files import StrPath
 from parse_gym.treebank.conllu.read import OnInvalid, read_sentences
 from parse_gym.treebank.conllu.sentence import Sentence
-from parse_gym.treebank.conllu.text import source_name
+from parse_gym.treebank.conllu.text import Source, is_source, source_name
 from parse_gym.treebank.sources import find_splits
 
 
@@ -19,7 +18,7 @@ class Treebank(Sequence[Sentence]):
     """An immutable sequence of at least one sentence, each with a whole tree that has one root."""
 
     def __init__(self, sentences: Iterable[Sentence], name: str = "treebank") -> None:
-        if isinstance(sentences, str | os.PathLike):
+        if is_source(sentences):
             raise ParseGymError("Treebank takes sentences; use Treebank.load for a file, a folder or a name")
         self._sentences, self._name = tuple(sentences), name
         if not self._sentences:
@@ -28,17 +27,17 @@ class Treebank(Sequence[Sentence]):
             sentence.require_tree()
 
     @classmethod
-    def load(cls, source: StrPath | Iterable[StrPath] | Treebank, *, on_invalid: OnInvalid | None = None) -> Treebank:
+    def load(cls, source: Source | Iterable[Source] | Treebank, *, on_invalid: OnInvalid | None = None) -> Treebank:
         """Read gold trees.
 
         Args:
-            source: A CoNLL-U file, a treebank's folder, a UD name or code (downloaded if need be), several of these,
-                or a `Treebank`. A folder or a name stands for its training files.
+            source: A CoNLL-U file (or an open one), a treebank's folder, a UD name or code (downloaded if need be),
+                several of these, or a `Treebank`. A folder or a name stands for its training files.
             on_invalid: Called with each refused sentence instead of raising.
         """
         if isinstance(source, Treebank):
             return source
-        sources = [source] if isinstance(source, str | os.PathLike) else list(source)
+        sources = [source] if is_source(source) else list(cast("Iterable[Source]", source))
         if not sources:
             raise ParseGymError("no treebank file was given")
         names, paths = zip(*map(_training_files, sources), strict=True)
@@ -77,10 +76,11 @@ class Treebank(Sequence[Sentence]):
         return f"<Treebank {self._name}: {len(self):,} sentences>"
 
 
-def _training_files(source: StrPath) -> tuple[str, Sequence[StrPath]]:
-    if not isinstance(source, str | os.PathLike):
+def _training_files(source: Source) -> tuple[str, Sequence[Source]]:
+    if not is_source(source):
         raise ParseGymError(f"expected a path or a UD name, not a {type(source).__name__}; use Treebank(sentences)")
-    if source == "-" or (Path(source).exists() and not Path(source).is_dir()):
-        return Path(source_name(source)).name.removesuffix(".gz").removesuffix(".conllu"), [source]
+    path = Path(source_name(source))
+    if not isinstance(source, str | os.PathLike) or source == "-" or (path.exists() and not path.is_dir()):
+        return path.name.removesuffix(".gz").removesuffix(".conllu"), [source]
     splits = find_splits(source)
     return splits.name, splits.train

@@ -79,6 +79,28 @@ def test_split_training_sets_with_no_dev(name, start, parts, host):
     assert "not stated" in download.licence
 
 
+@pytest.mark.parametrize(
+    ("name", "file"),
+    [
+        ("cs", "/UD_Czech-PDT/45a3d6c9620a57c920fbcb706e5636747db93f12/cs"),
+        ("Northwest_Gbaya-Autogramm", "/UD_Northwest_Gbaya-Autogramm/r2.16/gya_autogramm"),
+        ("UD_Naga-Suansu@2.18", "/UD_Naga-Suansu/r2.18/nmf_suansu"),
+        ("UD_Klingon-Okrand:tlh_ok@2.30", "/UD_Klingon-Okrand/r2.30/tlh_ok"),
+        ("UD_Thai-PUD:tha_new", "/UD_Thai-PUD/r2.16/tha_new"),
+    ],
+)
+def test_late_files_new_languages_and_given_prefixes(name, file, host):
+    host.files = {f"{file}-ud-test.conllu": GOOD}
+    assert download_treebank(name).splits.test
+
+
+def test_what_a_killed_download_left_is_tidied(host, tmp_path):
+    release = tmp_path / "cache" / "ud-2.0"
+    (release / ".UD_Hungarian-Szeged.0123abcd.tmp" / "part").mkdir(parents=True)
+    download_treebank("hu")
+    assert [path.name for path in release.iterdir()] == ["UD_Hungarian-Szeged"]
+
+
 def test_a_missing_part_is_noticed(host):
     host.files = {f"/UD_Russian-Taiga/r2.16/ru_taiga-ud-train-{part}.conllu": GOOD for part in "ac"}
     with pytest.raises(FileError, match=r"train-b\.conllu: not found"):
@@ -115,7 +137,7 @@ def test_a_test_only_treebank_downloads_but_cannot_train(host):
 
 def test_without_a_readme_the_licence_file_speaks(host):
     del host.files[f"{HU}/README.txt"]
-    assert download_treebank("hu").licence == "The [1mlong text (see LICENSE.txt)"
+    assert download_treebank("hu").licence == r"The \x1b[1mlong text (see LICENSE.txt)"
 
 
 def test_all_the_papers_codes_resolve():

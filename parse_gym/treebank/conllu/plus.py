@@ -7,6 +7,7 @@ from parse_gym.treebank.conllu.rows import COLUMN_NAMES, MISC, RowError, width_f
 
 HEADER = re.compile(r"#\s*global\.columns\s*=(.*)")
 PLAIN_HEADER = "# global.columns = " + " ".join(COLUMN_NAMES)
+MISC_ESCAPES = str.maketrans({"|": r"\p", "\\": r"\\"})  # as UD writes them in SpacesAfter
 
 
 def declared_columns(comment: str) -> tuple[str, ...] | None:
@@ -32,7 +33,9 @@ def plain_rows(rows: Sequence[str], columns: tuple[str, ...]) -> list[str]:
         named = {"ID": str(index + 1)} | dict(zip(columns, cells, strict=False))
         standard = [named.get(name, "_") for name in COLUMN_NAMES]
         misc = [] if standard[MISC] in ("", "_") else [standard[MISC]]
-        misc += [f"{name}={named[name]}" for name in own_columns if named[name] not in ("", "_")]
+        misc += [
+            f"{name}={named[name]}".translate(MISC_ESCAPES) for name in own_columns if named[name] not in ("", "_")
+        ]
         standard[MISC] = "|".join(misc) or "_"
         plain.append("\t".join(standard))
     return plain

@@ -5,19 +5,18 @@ from dataclasses import replace
 from itertools import chain
 
 from parse_gym.errors import FileError, ParseGymError
-from parse_gym.files import StrPath
 from parse_gym.treebank.conllu import plus
 from parse_gym.treebank.conllu.limits import MAX_SENTENCE_CHARACTERS
-from parse_gym.treebank.conllu.rows import COLUMN_NAMES, TOO_MANY_WORDS, RowError
+from parse_gym.treebank.conllu.rows import COLUMN_NAMES, TOO_MANY_WORDS, RowError, with_sent_id
 from parse_gym.treebank.conllu.sentence import InvalidSentence, Sentence
-from parse_gym.treebank.conllu.text import encoding_fault, read_line_batches, source_name
+from parse_gym.treebank.conllu.text import Source, encoding_fault, read_line_batches, source_name
 from parse_gym.trees.heads import MAX_WORDS
 
 OnInvalid = Callable[[InvalidSentence], object]
 
 
-def read_sentences(path: StrPath, *, gold: bool = False, on_invalid: OnInvalid | None = None) -> Iterator[Sentence]:
-    """Stream the sentences of a CoNLL-U file, plain or gzipped. "-" is standard input.
+def read_sentences(path: Source, *, gold: bool = False, on_invalid: OnInvalid | None = None) -> Iterator[Sentence]:
+    """Stream the sentences of a CoNLL-U file, plain or gzipped: a path, "-" for standard input, or an open file.
 
     Args:
         gold: Demand a whole tree with one root. Otherwise faults in HEAD are ignored.
@@ -26,12 +25,12 @@ def read_sentences(path: StrPath, *, gold: bool = False, on_invalid: OnInvalid |
     return _valid(scan_sentences(path, gold=gold), on_invalid)
 
 
-def read_token_lines(path: StrPath, *, on_invalid: OnInvalid | None = None) -> Iterator[Sentence]:
+def read_token_lines(path: Source, *, on_invalid: OnInvalid | None = None) -> Iterator[Sentence]:
     """Stream a file with one sentence a line and spaces or tabs between its words. Blank lines are skipped."""
     return _valid(scan_token_lines(path), on_invalid)
 
 
-def scan_sentences(path: StrPath, *, gold: bool = False) -> Iterator[Sentence | InvalidSentence]:
+def scan_sentences(path: Source, *, gold: bool = False) -> Iterator[Sentence | InvalidSentence]:
     """Like `read_sentences`, with each refused sentence in its place. Faults of the whole file still raise."""
     reader = _BlockReader(source_name(path), gold)
     held: Sentence | None = None  # comments that end the file are kept with the last sentence
@@ -52,7 +51,7 @@ def scan_sentences(path: StrPath, *, gold: bool = False) -> Iterator[Sentence | 
         yield replace(held, _closing_comments="".join(comment + "\n" for comment in reader.comments))
 
 
-def scan_token_lines(path: StrPath) -> Iterator[Sentence | InvalidSentence]:
+def scan_token_lines(path: Source) -> Iterator[Sentence | InvalidSentence]:
     """Like `read_token_lines`, with each refused line in its place, as a CoNLL-U comment."""
     source = source_name(path)
     for number, line in enumerate(chain.from_iterable(read_line_batches(path)), 1):
@@ -75,7 +74,7 @@ def _valid(items: Iterable[Sentence | InvalidSentence], on_invalid: OnInvalid | 
             on_invalid(item)
 
 
-def _blocks(path: StrPath, reader: "_BlockReader") -> Iterator[tuple[int, list[str]]]:
+def _blocks(path: Source, reader: "_BlockReader") -> Iterator[tuple[int, list[str]]]:
     """The runs of lines between blank ones, each with the number of its first."""
     block: list[str] = []
     start, size = 1, 0
@@ -154,7 +153,7 @@ class _BlockReader:
         if encoding_fault("".join(lines)):
             for number, text in enumerate(lines, line):
                 if cause := encoding_fault(text):
-                    raise FileError(self.source, cause, number)
+                    raise FileError(self.source, with_sent_id(cause, self.comments), number)
 
     def _sentence(self, rows: list[str], start: int, first_row_line: int) -> Sentence:
         try:
@@ -162,7 +161,9 @@ class _BlockReader:
                 rows = plus.plain_rows(rows, self.columns)
             sentence = Sentence._from_rows(self.comments, rows, self.source, start, first_row_line, compact=self.gold)
         except RowError as error:
-            raise FileError(self.source, error.cause, first_row_line + error.index) from None
+            raise FileError(
+                self.source, with_sent_id(error.cause, self.comments), first_row_line + error.index
+            ) from None
         if self.gold:
             sentence.require_tree()
         return sentence

@@ -1,7 +1,7 @@
 """The ten-column rows of one sentence: what is accepted, what is tidied and what is refused."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import repeat
 
 from parse_gym.trees.heads import MAX_WORDS
@@ -32,6 +32,15 @@ class RowError(Exception):
 def excerpt(text: str) -> str:
     """A user's text, short and printable, for a message."""
     return repr(text if len(text) <= 40 else text[:40] + "...")
+
+
+def sent_id_in(lines: Iterable[str]) -> str | None:
+    pairs = (line[1:].partition("=") for line in lines if line.startswith("#"))
+    return next((value.strip() for key, _, value in pairs if key.strip() == "sent_id"), None)
+
+
+def with_sent_id(cause: str, comments: Iterable[str]) -> str:
+    return f"{cause} (sent_id {name[:200]!r})" if (name := sent_id_in(comments)) else cause
 
 
 def split_rows(rows: Sequence[str], comments: Sequence[str]) -> tuple[list[str], OtherRows]:

@@ -25,6 +25,7 @@ from parse_gym.treebank.conllu.rows import (
     excerpt,
     row_of_word,
     split_rows,
+    with_sent_id,
 )
 from parse_gym.treebank.conllu.text import encoding_fault
 from parse_gym.trees.heads import MAX_WORDS, out_of_range, tree_fault
@@ -194,6 +195,7 @@ class Sentence:
 
     def error_at(self, word: int, cause: str) -> ParseGymError:
         """An error that points at the word with index `word`: by file and line, if the sentence has them."""
+        cause = with_sent_id(cause, self.comments)
         if self.source is None:
             return ParseGymError(f"word {word + 1} of {excerpt(' '.join(self.forms))}: {cause}")
         line = self._first_row_line + row_of_word(word, self._other_rows) if self._first_row_line else self.line

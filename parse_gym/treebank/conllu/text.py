@@ -11,11 +11,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import cast
+from typing import IO, Any, TypeGuard
 
-from parse_gym.errors import FileError
+from parse_gym.errors import FileError, ParseGymError
 from parse_gym.files import StrPath
 from parse_gym.treebank.conllu.limits import MAX_LINE_CHARACTERS
+
+Source = StrPath | IO[Any]
+"""A path, "-" for standard input, or an open file."""
 
 CHUNK_BYTES = 1 << 16
 GZIP_MAGIC = b"\x1f\x8b"
@@ -39,12 +42,22 @@ LINE_END = re.compile(r"\r\r?\n|\r")
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
-def source_name(path: StrPath) -> str:
-    """How messages name `path`."""
+def is_source(value: object) -> TypeGuard[Source]:
+    return isinstance(value, str | os.PathLike) or hasattr(value, "read")
+
+
+def source_name(path: Source) -> str:
+    """How messages name `path`. A file's text in place of its name is refused."""
+    if not isinstance(path, str | os.PathLike):
+        if not is_source(path):
+            raise ParseGymError(f"expected a path or an open file, not a {type(path).__name__}")
+        return name if isinstance(name := getattr(path, "name", None), str) else "the open file"
+    if isinstance(path, str) and re.search("[\t\n]", path) and not os.path.lexists(path):
+        raise ParseGymError("this is text, not the name of a file: to read it, pass io.StringIO(text)")
     return "standard input" if path == "-" else os.fspath(path)
 
 
-def read_lines(path: StrPath) -> Iterator[str]:
+def read_lines(path: Source) -> Iterator[str]:
     """Stream the decoded lines of a text file, without their ends. "-" is standard input."""
     for number, line in enumerate(chain.from_iterable(read_line_batches(path)), 1):
         if cause := encoding_fault(line):
@@ -66,7 +79,7 @@ def encoding_fault(text: str) -> str | None:
     return f"invalid UTF-8 (byte 0x{ord(character) & 0xFF:02x}); save the file as UTF-8"
 
 
-def read_line_batches(path: StrPath) -> Iterator[list[str]]:
+def read_line_batches(path: Source) -> Iterator[list[str]]:
     """Lines, a few at a time. Bytes that are not UTF-8 stay as surrogates, so that they can be written back."""
     source, lines_read, unfinished = source_name(path), 0, ""
     too_long = f"the line is longer than the limit of {MAX_LINE_CHARACTERS:,} characters"
@@ -99,7 +112,10 @@ def _split_lines(text: str) -> list[str]:
     return lines
 
 
-def _decoded_chunks(path: StrPath) -> Iterator[str]:
+def _decoded_chunks(path: Source) -> Iterator[str]:
+    if not isinstance(path, str | os.PathLike) and isinstance(path.read(0), str):
+        yield from iter(lambda: path.readline(CHUNK_BYTES), "")
+        return
     with _open_unpacked(path) as stream:
         chunk = stream.read(MAGIC_BYTES)
         for magic, kind in FOREIGN_FORMATS.items():
@@ -114,28 +130,35 @@ def _decoded_chunks(path: StrPath) -> Iterator[str]:
 
 
 @contextmanager
-def _open_unpacked(path: StrPath) -> Iterator[io.BufferedIOBase]:
+def _open_unpacked(path: Source) -> Iterator[io.BufferedIOBase]:
     with ExitStack() as stack:
-        try:
-            stream = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
-        except FileNotFoundError as error:
-            raise FileError(path, "no such file") from error
-        except OSError as error:
-            cause = "is a folder; name a file" if Path(path).is_dir() else f"cannot be read: {error.strerror}"
-            raise FileError(path, cause) from error
+        if isinstance(path, str | os.PathLike):
+            stream = sys.stdin.buffer if path == "-" else stack.enter_context(_open(path))
+        else:
+            stream = path
         start = stream.read(len(GZIP_MAGIC))
-        rewound = io.BufferedReader(_Rewound(start, cast(io.BufferedIOBase, stream)), CHUNK_BYTES)
+        rewound = io.BufferedReader(_Rewound(start, stream), CHUNK_BYTES)
         yield stack.enter_context(gzip.GzipFile(fileobj=rewound)) if start == GZIP_MAGIC else rewound
+
+
+def _open(path: StrPath) -> IO[bytes]:
+    try:
+        return Path(path).open("rb")
+    except FileNotFoundError as error:
+        raise FileError(path, "no such file") from error
+    except OSError as error:
+        cause = "is a folder; name a file" if Path(path).is_dir() else f"cannot be read: {error.strerror}"
+        raise FileError(path, cause) from error
 
 
 class _Rewound(io.RawIOBase):
     """A stream with its first bytes put back. A pipe cannot seek, and may show `peek` too few."""
 
-    def __init__(self, start: bytes, rest: io.BufferedIOBase) -> None:
-        self._start, self._rest = io.BytesIO(start), rest
+    def __init__(self, start: bytes, rest: IO[bytes]) -> None:
+        self._start, self._read = io.BytesIO(start), getattr(rest, "read1", rest.read)
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        return self._start.readinto(buffer) or self._rest.readinto1(buffer)
+        return self._start.readinto(buffer) or io.BytesIO(self._read(len(buffer))).readinto(buffer)

@@ -3,9 +3,12 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, zip_longest
+from typing import cast
 
-from parse_gym.errors import ParseGymError
+from parse_gym.errors import FileError, ParseGymError
+from parse_gym.treebank.conllu.read import read_sentences
 from parse_gym.treebank.conllu.sentence import Sentence
+from parse_gym.treebank.conllu.text import Source, is_source, source_name
 from parse_gym.treebank.scoring.alignment import ROOT, Tokenization, align
 
 
@@ -32,10 +35,11 @@ class Score:
         return 100 * (2 * correct / (self.gold_words + self.system_words))
 
 
-def score(gold: Iterable[Sentence], system: Iterable[Sentence]) -> Score:
+def score(gold: Iterable[Sentence] | Source, system: Iterable[Sentence] | Source) -> Score:
     """Score `system` against `gold`. Punctuation counts; label subtypes and empty nodes do not.
 
     Both must be trees over the same text, but may split it into other sentences and words.
+    Each may be sentences, or a CoNLL-U file.
     """
     golds, systems = _trees(gold), _trees(system)
     words = heads = labelled = 0
@@ -56,15 +60,16 @@ def score(gold: Iterable[Sentence], system: Iterable[Sentence]) -> Score:
                 heads += 1
                 labelled += same_label(deprel, found_deprel)
     if not words and not gold_rest:
-        raise ParseGymError("there are no gold sentences to score against")
+        cause = "no data: there are no gold sentences to score against"
+        raise FileError(source_name(gold), cause) if is_source(gold) else ParseGymError(cause)
     rest = _score_aligned(Tokenization(gold_rest), Tokenization(system_rest))
     return Score(
         words + rest.gold_words, words + rest.system_words, heads + rest.correct_heads, labelled + rest.correct_labelled
     )
 
 
-def _trees(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
-    for sentence in sentences:
+def _trees(sentences: Iterable[Sentence] | Source) -> Iterator[Sentence]:
+    for sentence in read_sentences(sentences) if is_source(sentences) else cast("Iterable[Sentence]", sentences):
         sentence.require_tree()
         yield sentence
 

@@ -71,6 +71,9 @@ PAPER_TREEBANKS = {
 }
 # File prefixes of treebanks that had another name in some releases.
 OTHER_PREFIXES = {"Czech-PDT": ("cs_pdtc",), "Czech-PDTC": ("cs_pdt",), "Polish-PDB": ("pl_sz",)}
+# Czech-PDT got its UD 2.0 test file one commit after the tag.
+LATE_TEST_FILES = {"Czech-PDT": "45a3d6c9620a57c920fbcb706e5636747db93f12"}
+PREFIX = re.compile(r"(?P<label>.+):(?P<prefix>[a-z]{2,3}(?:_[a-z0-9]+)?)")
 UD_NAME = re.compile(r"(?P<marked>UD_)?(?P<language>[A-Z][A-Za-z_]*)-(?P<corpus>[A-Za-z0-9]+)")
 
 
@@ -80,6 +83,7 @@ class RemoteTreebank:
 
     name: str
     minor_release: int
+    given_prefix: str | None = None
 
     @property
     def release(self) -> str:
@@ -88,6 +92,8 @@ class RemoteTreebank:
     @property
     def prefixes(self) -> tuple[str, ...]:
         """What its files' names may start with, likeliest first."""
+        if self.given_prefix:
+            return (self.given_prefix,)
         if self.minor_release >= FIRST_RELEASE_WITH_FULL_CODES:
             return (_full_code(self.name), *OTHER_PREFIXES.get(self.name, ()))
         paper_codes = tuple(code for code, name in PAPER_TREEBANKS.items() if name == self.name)
@@ -97,26 +103,29 @@ class RemoteTreebank:
         """Where `file` lies below the host's base URL."""
         # UD 2.0 held its test sets back for a shared task.
         held_back = self.minor_release == PAPER_RELEASE and file.endswith("-test.conllu")
-        return f"UD_{self.name}/r{self.release}{'-test' if held_back else ''}/{file}"
+        revision = LATE_TEST_FILES.get(self.name, "r2.0-test") if held_back else f"r{self.release}"
+        return f"UD_{self.name}/{revision}/{file}"
 
 
 def look_up(text: str, release: str | None = None) -> RemoteTreebank | None:
     """The treebank that `text` names, as "hu", "hu_szeged" or "UD_Hungarian-Szeged@2.10" do. None if it is no name.
 
     Unless a release is given, the paper's codes mean UD 2.0, and other names the default release.
+    "UD_Klingon-Okrand:tlh_okrand@2.18" also says how the names of the files start.
     """
     label, at, own_release = text.partition("@")
-    name = _name_of(label)
+    label, prefix = match.groups() if (match := PREFIX.fullmatch(label)) else (label, None)
+    name = _name_of(label, has_prefix=prefix is not None)
     if name is None:
         return None
     releases = {_minor_release(given) for given in (own_release if at else None, release) if given is not None}
     if len(releases) > 1:
         raise ParseGymError(f"{text} names one release, and {release} is another")
     default = PAPER_RELEASE if label in PAPER_TREEBANKS else DEFAULT_RELEASE
-    return RemoteTreebank(name, releases.pop() if releases else default)
+    return RemoteTreebank(name, releases.pop() if releases else default, prefix)
 
 
-def _name_of(label: str) -> str | None:
+def _name_of(label: str, has_prefix: bool) -> str | None:
     if label in PAPER_TREEBANKS:
         return PAPER_TREEBANKS[label]
     for name in PAPER_TREEBANKS.values():
@@ -125,13 +134,13 @@ def _name_of(label: str) -> str | None:
     match = UD_NAME.fullmatch(label)
     if match is None:
         return None
-    if match["language"] in LANGUAGE_CODES:
+    if has_prefix or match["language"] in LANGUAGE_CODES:
         # Without the UD_ in front, English-data is more likely a folder than a treebank.
         return label.removeprefix("UD_") if match["marked"] or not match["corpus"].islower() else None
     if match["marked"]:
         raise ParseGymError(
-            f"{label}: no such file or folder, and {match['language']} is not a language that can be downloaded; "
-            "check the spelling, or get the treebank from universaldependencies.org and name its folder"
+            f"{label}: no such file or folder, and {match['language']} is not a language in our list; check the "
+            f"spelling, or say how its files are named: {label}:xx_yyy stands for xx_yyy-ud-train.conllu"
         )
     return None
 

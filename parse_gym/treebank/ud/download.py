@@ -2,15 +2,16 @@
 
 import os
 import re
-import secrets
-import shutil
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
 
 from parse_gym.errors import FileError, ParseGymError
+from parse_gym.escaping import terminal_text
+from parse_gym.files import naming_full_disk, staging_path
 from parse_gym.treebank.conllu.read import read_sentences
 from parse_gym.treebank.splits import Splits, splits_in
 from parse_gym.treebank.ud.catalog import RemoteTreebank, look_up
@@ -30,7 +31,7 @@ Report = Callable[[str], object]
 
 
 def _to_standard_error(message: str) -> None:
-    print(message, file=sys.stderr)
+    print(terminal_text(message, keep="\n"), file=sys.stderr)
 
 
 @dataclass(frozen=True)
@@ -81,20 +82,18 @@ def _cache() -> Path:
 
 
 def _fetch_into(folder: Path, treebank: RemoteTreebank, report: Report) -> None:
-    staging = folder.with_name(f".{folder.name}.{secrets.token_hex(4)}.tmp")
-    try:
-        staging.mkdir(parents=True)
-    except OSError as error:
-        raise FileError(folder, f"cannot be written: {error.strerror}; {CACHE_VARIABLE} moves the cache") from error
-    try:
+    with ExitStack() as stack:
+        try:
+            (staging := stack.enter_context(staging_path(folder))).mkdir()
+        except OSError as error:
+            cause = f"cannot be written: {error.strerror}; {CACHE_VARIABLE} moves the cache"
+            raise FileError(folder, cause) from error
         _Fetcher(treebank, staging, report).fetch_all()
         try:
             staging.rename(folder)
         except OSError:
             if not folder.is_dir():  # otherwise another process was first
                 raise
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
 
 
 class _Fetcher:
@@ -105,7 +104,11 @@ class _Fetcher:
     def fetch_all(self) -> None:
         if not any(map(self._fetch_splits, self.treebank.prefixes)):
             url = self._url(f"{self.treebank.prefixes[0]}-ud-train.conllu")
-            raise FileError(url, "not found (404), nor is any other split; check the name and the release")
+            raise FileError(
+                url,
+                "not found (404), nor is any other split; check the name and the release, "
+                "or say how the files' names start, as in UD_English-EWT:en_ewt",
+            )
         self._fetch(LICENCE_FILE)
         any(map(self._fetch, README_FILES))
 
@@ -141,7 +144,8 @@ class _Fetcher:
 
         url, path = self._url(file), self.folder / file
         try:
-            pooch.HTTPDownloader(chunk_size=1 << 16, timeout=TIMEOUT_SECONDS)(url, str(path), None)
+            with naming_full_disk(self.folder.parent):
+                pooch.HTTPDownloader(chunk_size=1 << 16, timeout=TIMEOUT_SECONDS)(url, str(path), None)
         except OSError as error:  # the errors of requests are among these
             path.unlink(missing_ok=True)
             status = getattr(getattr(error, "response", None), "status_code", None)
@@ -190,7 +194,7 @@ def _licence(folder: Path) -> str:
     }
     fields = re.findall(r"^License: *(\S.*)", "\n".join(texts.get(name, "") for name in README_FILES), re.MULTILINE)
     summary = fields[-1] if fields else texts.get(LICENCE_FILE, "").strip().partition("\n\n")[0]
-    printable = "".join(filter(str.isprintable, " ".join(summary.split())))[:300]
+    printable = terminal_text(" ".join(summary.split())[:300])
     if not printable:
         return "not stated in its files; see universaldependencies.org before you use it"
     return f"{printable} (see {LICENCE_FILE})" if LICENCE_FILE in texts else printable

@@ -13,7 +13,7 @@ from parse_gym.cli.console import console
 from parse_gym.errors import FileError, ParseGymError
 from parse_gym.files import atomic_write
 from parse_gym.treebank import InvalidSentence, Sentence, scan_sentences
-from parse_gym.treebank.conllu.rows import excerpt
+from parse_gym.treebank.conllu.rows import excerpt, sent_id_in
 from parse_gym.treebank.conllu.text import source_name
 from parse_gym_pipeline.commands.parsers import load_parser
 
@@ -108,9 +108,7 @@ def _find(path: str, number: int, sent_id: str | None = None) -> tuple[int, Sent
 
 
 def _sent_id(item: Sentence | InvalidSentence) -> str | None:
-    lines = item.comments if isinstance(item, Sentence) else item.text.split("\n")
-    pairs = (line[1:].partition("=") for line in lines if line.startswith("#"))
-    return next((value.strip() for key, _, value in pairs if key.strip() == "sent_id"), None)
+    return sent_id_in(item.comments if isinstance(item, Sentence) else item.text.split("\n"))
 
 
 def _title(path: str, number: int, sentence: Sentence) -> str:
