@@ -16,14 +16,15 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from parse_gym.escaping import markdown_text
 from parse_gym.files import atomic_write, read_toml
+from parse_gym.tables import markdown_table
 from parse_gym_pipeline.experiment.cells import Method
 from parse_gym_pipeline.experiment.comparison import Findings, Gain
 from parse_gym_pipeline.experiment.grid import read_grid
 from parse_gym_pipeline.experiment.plot import MEAN_COLOUR, OVERALL_COLOUR, as_svg, plot_svg
-from parse_gym_pipeline.experiment.reports import gain_table, mean_score, score_table
+from parse_gym_pipeline.experiment.reports import MISSING, gain_table, interval, mean_score, number, score_table, wins
 from parse_gym_pipeline.experiment.store import Store
-from parse_gym_pipeline.experiment.tables import MISSING, interval, markdown_table, markdown_text, number, wins
 
 HERE = Path(__file__).resolve().parent
 RESULTS, DOCS = HERE / "results", HERE.parent / "docs"

@@ -12,7 +12,7 @@ def experiment(
     grid: Annotated[Path, typer.Argument(metavar="GRID.toml", help="Treebanks, systems, oracles, recipes and seeds.")],
     workers: Annotated[int | None, typer.Option(min=1, help="Cells at a time. By default, one a core.")] = None,
     address: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Use this running Ray cluster.")] = None,
-    in_turn: Annotated[bool, typer.Option("--in-turn", help="Run one cell after another, without Ray.")] = False,
+    in_turn: Annotated[bool, typer.Option("--in-turn", help="Run one cell after another, in this process.")] = False,
     only: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="Run part of the grid: treebank=hu or seed=1,2.")
     ] = None,

@@ -1,23 +1,27 @@
 """What one call of `parse-gym experiment` does, and what it tells the user."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
-from importlib.util import find_spec
+from contextlib import closing
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from parse_gym.cli.console import console
+from parse_gym.cli.console import console, progress_bar
 from parse_gym.errors import FileError, ParseGymError
+from parse_gym.escaping import terminal_text
+from parse_gym.runs.compute import thread_count
 from parse_gym_pipeline.experiment.cells import Cell
 from parse_gym_pipeline.experiment.comparison import Findings
 from parse_gym_pipeline.experiment.corpora import Corpora
 from parse_gym_pipeline.experiment.cost import UNSEEN_TREEBANK, CostModel
 from parse_gym_pipeline.experiment.grid import Grid, select_cells
-from parse_gym_pipeline.experiment.ray_runner import ray_runner
+from parse_gym_pipeline.experiment.jobs import run_cell, train_teacher
+from parse_gym_pipeline.experiment.process_pool import ProcessPool
+from parse_gym_pipeline.experiment.ray_runner import RayRunner
 from parse_gym_pipeline.experiment.reports import write_reports
 from parse_gym_pipeline.experiment.runners import InTurn, Runner
 from parse_gym_pipeline.experiment.schedule import Outcome, Schedule, changed_cells
 from parse_gym_pipeline.experiment.store import Store
-from parse_gym_pipeline.experiment.tables import one_line
 from parse_gym_pipeline.experiment.workspace import Workspace
 
 
@@ -48,7 +52,7 @@ class Session:
         minutes, oracles = 0.0, set()
         for cell in select_cells(self.grid.cells, only):
             if cell not in to_run:
-                print(f"{'done':>11}  {one_line(cell.label)}")
+                print(f"{'done':>11}  {terminal_text(cell.label)}")
                 continue
             jobs = [(costs.cell_minutes(cell), cell.label)]
             if (oracle := self.workspace.missing_oracle(cell.method)) and oracle not in oracles:
@@ -56,7 +60,7 @@ class Session:
                 jobs.insert(0, (costs.oracle_minutes(cell.method), cell.method.oracle_label))
             for cost, label in jobs:
                 minutes += cost
-                print(f"{cost:7.1f} min  {one_line(label)}")
+                print(f"{cost:7.1f} min  {terminal_text(label)}")
         total = f"{minutes / 60:,.1f} CPU hours" if minutes > 90 else f"{minutes:.1f} CPU minutes"
         counts = f"Cells to run: {len(cells):,} of {len(self.grid.cells):,}. Oracles to train: {len(oracles)}."
         print(f"{counts} About {total}.")
@@ -68,13 +72,21 @@ class Session:
         _say(f"Cells to run: {len(cells):,} of {len(self.grid.cells):,}; done before: {len(self.known):,}.")
         if cells:
             self.store.require_writable()
-            with _runner(address, workers and min(workers, len(cells)), in_turn) as runner:
-                outcome = Schedule(self.corpora, self.workspace, self.store, runner, _say).run(cells, self.known)
+            runner: Runner
+            jobs: dict[str, Any] = {}
+            if in_turn:  # one job at a time has the terminal to itself
+                runner = InTurn()
+                jobs = {job.__name__: partial(job, show=progress_bar) for job in (run_cell, train_teacher)}
+            else:
+                runner = ProcessPool(workers or thread_count(0)) if address is None else RayRunner(address, workers)
+            with closing(runner):
+                schedule = Schedule(self.corpora, self.workspace, self.store, runner, _say, **jobs)
+                outcome = schedule.run(cells, self.known)
         if outcome.left:
             _say(f"Cells left to another run in {self.workspace.folder}: {len(outcome.left)}.")
         self.report()
         if outcome.failed:
-            lines = [one_line(f"  {cell.label}: {failure.message}") for cell, failure in outcome.failed.items()]
+            lines = [terminal_text(f"  {cell.label}: {failure.message}") for cell, failure in outcome.failed.items()]
             where = self.workspace.failure_path("").parent
             heading = f"{len(lines)} of {len(cells)} cells failed; a rerun tries them again. Details are in {where}"
             raise ParseGymError("\n".join([heading, *lines]))
@@ -87,12 +99,5 @@ class Session:
             _say(f"Nothing to report: {self.folder} has none of the grid's cells.")
 
 
-def _runner(address: str | None, workers: int | None, in_turn: bool) -> AbstractContextManager[Runner]:
-    if not in_turn and address is None and find_spec("ray") is None:
-        _say("Ray is not installed, so the cells run in turn. In the checkout, pip install '.[ray]' adds it.")
-        in_turn = True
-    return nullcontext(InTurn()) if in_turn else ray_runner(address, workers)
-
-
 def _say(message: str) -> None:
-    console.print(one_line(message))
+    console.print(terminal_text(message))

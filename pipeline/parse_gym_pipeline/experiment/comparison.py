@@ -5,10 +5,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
+from scipy import stats
+
 from parse_gym_pipeline.experiment.cells import Cell, Method
 from parse_gym_pipeline.experiment.grid import Grid
-from parse_gym_pipeline.experiment.intervals import mean_interval
 from parse_gym_pipeline.experiment.store import Result
+
+
+def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:
+    """Student's 95% interval of the mean, or None for fewer than two values."""
+    if len(values) < 2:
+        return None
+    half_width = float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
+    return fmean(values) - half_width, fmean(values) + half_width
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from parse_gym.errors import FileError, ParseGymError
-from parse_gym.treebank import Treebank, download_treebank, find_splits, toy_splits
+from parse_gym.treebank import Treebank, download_treebank, find_splits
+from parse_gym.treebank.loading import load_splits
 from parse_gym.treebank.splits import splits_in
 from parse_gym.treebank.ud.catalog import look_up
 from parse_gym_parser.training.examples import fingerprint
@@ -74,20 +74,13 @@ class Corpora:
         if name in self._errors:
             raise self._errors[name]
         try:
-            train, dev, test = self._read(name)
-            if train is None:
-                raise ParseGymError(f"{name} has no training file")
+            if folder := self._folders[name]:
+                _, train, dev, test = load_splits(find_splits(folder))
+            else:
+                _, train, dev, test = load_splits(None if name == TOY else download_treebank(name).splits)
         except (ParseGymError, OSError) as error:
             self._errors[name] = error
             raise
         digest = settings_digest([split and fingerprint(split) for split in (train, dev, test)])
         self._facts[name] = DataFacts(digest, len(train), sum(len(one.forms) for one in train), train.synthetic)
         return Corpus(train, dev, test, self._facts[name])
-
-    def _read(self, name: str) -> list[Treebank | None]:
-        with TemporaryDirectory() as temporary:
-            if folder := self._folders[name]:
-                splits = find_splits(folder)
-            else:
-                splits = toy_splits(temporary) if name == TOY else download_treebank(name).splits
-            return [Treebank.load(files) if files else None for files in (splits.train, splits.dev, splits.test)]

@@ -1,40 +1,43 @@
 """The two jobs that workers do. All that they need comes as arguments, and all that they make is returned."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from parse_gym.cli.console import progress_bar
 from parse_gym.errors import ParseGymError
 from parse_gym.oracles.learned.oracle import LearnedOracle
 from parse_gym.oracles.loading import load_oracle
+from parse_gym.progress import ReportProgress, progress_lines
 from parse_gym.trees.packed import Trees
 from parse_gym_pipeline.experiment.cells import Cell, Method, digest, settings_digest
 from parse_gym_pipeline.experiment.corpora import Corpus
 from parse_gym_pipeline.experiment.store import Result
 from parse_gym_pipeline.experiment.version import code_version
 
-if TYPE_CHECKING:
-    from parse_gym_pipeline.teaching import Stage
+ShowProgress = Callable[[str], AbstractContextManager[ReportProgress]]
+"""Gets a job's name, not that of its one stage, since several jobs print at once."""
 
 
-def train_teacher(method: Method, pool: Trees | None, keep_in: Path | None) -> bytes:
+def train_teacher(
+    method: Method, pool: Trees | None, keep_in: Path | None, show: ShowProgress = progress_lines
+) -> bytes:
     """The file of the learned oracle that `method` needs."""
     from parse_gym_pipeline.teaching import ORACLE_FILE, find_teacher
 
     trees: Any = pool  # a treebank's heads are all that an oracle learns from
     with _training_folder(keep_in, pool and digest(pool.heads.tobytes())) as out:
-        options = {"recipe": method.recipe, "minutes": method.oracle_minutes, "resume": True}
-        stage = _progress_titled(method.oracle_label)
-        find_teacher("learned", method.system, trees, out, stage=stage, **options)  # type: ignore[arg-type]
+        options: dict[str, Any] = {"recipe": method.recipe, "minutes": method.oracle_minutes, "resume": True}
+        find_teacher("learned", method.system, trees, out, stage=lambda _: show(method.oracle_label), **options)
         return (out / ORACLE_FILE).read_bytes()
 
 
-def run_cell(cell: Cell, corpus: Corpus, oracle_file: bytes | None, keep_in: Path | None) -> Result:
+def run_cell(
+    cell: Cell, corpus: Corpus, oracle_file: bytes | None, keep_in: Path | None, show: ShowProgress = progress_lines
+) -> Result:
     """Train and score one parser."""
     from parse_gym_pipeline.teaching import ORACLE_FILE, teach_and_score
 
@@ -46,9 +49,13 @@ def run_cell(cell: Cell, corpus: Corpus, oracle_file: bytes | None, keep_in: Pat
             (out / ORACLE_FILE).write_bytes(oracle_file)
         teacher = load_oracle(method.oracle if oracle_file is None else out / ORACLE_FILE, method.system)
         options: dict[str, Any] = {"recipe": method.recipe, "size": method.size, "minutes": method.minutes}
-        options |= {"all_trees": method.all_trees, "seed": cell.seed, "resume": True}
-        stage = _progress_titled(cell.label)
-        outcome = teach_and_score(teacher, corpus.train, corpus.dev, corpus.test, out, stage=stage, **options)
+        options |= {
+            "all_trees": method.all_trees,
+            "seed": cell.seed,
+            "resume": True,
+            "stage": lambda _: show(cell.label),
+        }
+        outcome = teach_and_score(teacher, corpus.train, corpus.dev, corpus.test, out, **options)
     assert outcome.test is not None
     report = {key: round(value, 4) for key, value in asdict(outcome.report).items()}
     scores = {"test_las": round(outcome.test.las, 4), "test_uas": round(outcome.test.uas, 4)}
@@ -57,11 +64,6 @@ def run_cell(cell: Cell, corpus: Corpus, oracle_file: bytes | None, keep_in: Pat
     if isinstance(teacher, LearnedOracle):
         about = {"digest": weights, "recipe": teacher.recipe, "training": teacher.training}
     return Result(scores, report.pop("cpu_minutes"), corpus.facts, about, code, report)
-
-
-def _progress_titled(job: str) -> "Stage":
-    """Several jobs print at once, so their lines name the job rather than its one stage."""
-    return lambda _: progress_bar(job)
 
 
 @contextmanager

@@ -10,9 +10,8 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from parse_gym_pipeline.experiment.comparison import Findings
-from parse_gym_pipeline.experiment.intervals import mean_interval
-from parse_gym_pipeline.experiment.tables import one_line
+from parse_gym.escaping import terminal_text
+from parse_gym_pipeline.experiment.comparison import Findings, mean_interval
 
 # Names are text, not TeX, and the same results give the same file.
 STYLE = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none", "svg.hashsalt": "parse-gym"}
@@ -78,5 +77,5 @@ def _draw_panel(panel: Axes, title: str, rows: Sequence[Row], overall_row: int) 
 
 
 def _shortened(name: str) -> str:
-    text = one_line(name)
+    text = terminal_text(name)
     return text if len(text) <= MOST_LETTERS else f"{text[: MOST_LETTERS // 2]}…{text[1 - MOST_LETTERS // 2 :]}"

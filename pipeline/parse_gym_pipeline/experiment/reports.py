@@ -1,25 +1,19 @@
 """Reports on the cells that are done: Markdown, CSV and a plot."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
+from parse_gym.escaping import markdown_text
 from parse_gym.files import atomic_write
+from parse_gym.tables import csv_table, markdown_table
 from parse_gym_pipeline.experiment.cells import Method
 from parse_gym_pipeline.experiment.comparison import Findings
 from parse_gym_pipeline.experiment.store import METRICS
-from parse_gym_pipeline.experiment.tables import (
-    MISSING,
-    csv_table,
-    interval,
-    markdown_table,
-    markdown_text,
-    number,
-    wins,
-)
 
 PLOT_FILE = "gains.svg"
+MISSING = "–"
 
 
 def write_reports(findings: Findings, folder: Path) -> str:
@@ -61,6 +55,18 @@ def markdown_report(findings: Findings) -> str:
             gain_table(findings, "dev_las"),
         ]
     return "\n\n".join(parts) + "\n"
+
+
+def number(value: float | None, sign: str = "") -> str:
+    return MISSING if value is None else f"{value:{sign}z.2f}"
+
+
+def interval(ends: tuple[float, float] | None) -> str:
+    return MISSING if ends is None else f"{number(ends[0], '+')} to {number(ends[1], '+')}"
+
+
+def wins(differences: Sequence[float]) -> str:
+    return f"{sum(difference > 0 for difference in differences)} of {len(differences)}" if differences else MISSING
 
 
 def mean_score(findings: Findings, method: Method, treebank: str) -> str:

@@ -36,6 +36,9 @@ class Runner(Protocol):
     def wait(self) -> list[tuple[Hashable, Any]]:
         """The keys of jobs that have ended, each with its value or a `Failure`. May be empty."""
 
+    def close(self) -> None:
+        """End the jobs that still run."""
+
 
 class InTurn:
     """One job after another, in this process."""
@@ -54,3 +57,6 @@ class InTurn:
     def wait(self) -> list[tuple[Hashable, Any]]:
         ended, self._ended = self._ended, []
         return ended
+
+    def close(self) -> None:
+        pass

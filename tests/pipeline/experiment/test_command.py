@@ -1,5 +1,4 @@
 import socket
-import sys
 
 import pytest
 from typer.testing import CliRunner
@@ -23,12 +22,10 @@ def experiment(tmp_path, monkeypatch):
     return lambda *words: CliRunner().invoke(app, ["experiment", "grid.toml", *words], catch_exceptions=False)
 
 
-def test_without_ray_a_grid_runs_in_turn_and_only_once(experiment, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "ray", None)
-    monkeypatch.setattr("parse_gym.cli.console.SECONDS_BETWEEN_LOG_LINES", 0)
+def test_a_grid_runs_in_turn_and_only_once(experiment, tmp_path, monkeypatch):
+    monkeypatch.setattr("parse_gym.progress.SECONDS_BETWEEN_LINES", 0)
     grid = grid_of(tmp_path, QUICK + 'recipes = "paper"\nseeds = [4]\nresults = "found"')
-    first = experiment()
-    assert "Ray is not installed" in first.stderr
+    first = experiment("--in-turn")
     assert "2 of 2 cells are done" in first.stdout
     assert "the paper oracle for swap: 100%" in first.stderr
     assert "bank swap learned (paper, 0 min) seed 4: 100% step" in first.stderr
@@ -53,7 +50,7 @@ def test_without_ray_a_grid_runs_in_turn_and_only_once(experiment, tmp_path, mon
 
     write_treebank(tmp_path / "bank", 9)
     assert "has changed: 2" in experiment().stderr
-    experiment("--redo-changed", "--only", "oracle=static")
+    experiment("--redo-changed", "--workers", "1", "--only", "oracle=static")
     assert [one.data.sentences for one in Store(tmp_path / "found").read_all(grid.cells).values()] == [9, 12]
     assert "made from different versions of its files" in experiment("--report").stdout
 

@@ -31,7 +31,11 @@ def run_apart(command, folder):
     trace = folder / "sockets.txt"
     wrappers = [word for wrapper in (OWN_NETWORK, [*TRACE, str(trace)]) if works(wrapper) for word in wrapper]
     with TemporaryDirectory() as home:  # short, since Ray's socket files go there
-        environment = os.environ | {"HOME": home, "RAY_TMPDIR": home, "PYTHONPATH": str(ROOT)}
+        environment = os.environ | {
+            "HOME": home,
+            "RAY_TMPDIR": home,
+            "PYTHONPATH": os.pathsep.join([str(ROOT), *sys.path]),
+        }
         options = {"cwd": folder, "env": environment, "capture_output": True, "text": True, "timeout": 600}
         process = subprocess.run([*wrappers, *command], **options)
     assert process.returncode == 0, process.stderr
@@ -41,26 +45,11 @@ def run_apart(command, folder):
 
 
 @pytest.fixture(scope="module")
-def local_run(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("local")
-    write_treebank(folder / "bank")
-    grid = grid_of(folder, 'treebanks = "bank"\noracles = "static"\nsize = "small"\nminutes = 0\nresults = "."')
-    command = [Path(sys.executable).with_name("parse-gym"), "experiment", "grid.toml", "--workers", "1"]
-    return grid, folder, *run_apart(command, folder)
-
-
-@pytest.fixture(scope="module")
 def cluster_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cluster")
     write_treebank(folder / "bank")
     grid = grid_of(folder, 'treebanks = "bank"\nrecipes = "paper"\nseeds = [1, 2, 3]')
     return grid, folder, *run_apart([sys.executable, Path(__file__).with_name("two_nodes.py"), folder], folder)
-
-
-def test_the_command_trains_a_cell_on_a_ray_of_its_own(local_run):
-    grid, folder, report, _ = local_run
-    assert Store(folder).read(grid.cells[0]).training["trees"] == 12
-    assert "1 of 1 cells are done" in report
 
 
 def test_a_killed_worker_costs_only_its_own_cell(cluster_run):
@@ -77,9 +66,8 @@ def test_a_killed_worker_costs_only_its_own_cell(cluster_run):
     assert results[others[0]].oracle == {"digest": digest(b"swap from 12 trees")}
 
 
-@pytest.mark.parametrize("run", ["local_run", "cluster_run"])
-def test_ray_binds_and_contacts_only_loopback(run, request):
-    *_, hosts = request.getfixturevalue(run)
+def test_ray_binds_and_contacts_only_loopback(cluster_run):
+    *_, hosts = cluster_run
     if hosts is None:
         pytest.skip("strace is missing, or may not trace here")
     assert hosts

@@ -1,15 +1,12 @@
 import csv
 import json
-import math
 from dataclasses import replace
 from xml.etree import ElementTree
 
-import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
-from parse_gym_pipeline.experiment.comparison import Findings
-from parse_gym_pipeline.experiment.intervals import critical_t, mean_interval
+from parse_gym_pipeline.experiment.comparison import Findings, mean_interval
 from parse_gym_pipeline.experiment.reports import markdown_report, write_reports
 from tests.pipeline.experiment.helpers import CODE, grid_of, result_of, write_treebank
 
@@ -25,13 +22,6 @@ def findings_of(grid, las_of):
 def read_csv(path):
     with path.open(encoding="utf-8", newline="") as stream:
         return list(csv.DictReader(stream))
-
-
-@pytest.mark.parametrize("degrees", [1, 2, 3, 4, 5, 8, 11, 54, 164])
-def test_critical_values_hold_95_percent_of_the_density(degrees):
-    points = np.linspace(0, critical_t(degrees), 20_001)
-    scale = math.exp(math.lgamma((degrees + 1) / 2) - math.lgamma(degrees / 2)) / math.sqrt(degrees * math.pi)
-    assert 2 * np.trapezoid(scale * (1 + points**2 / degrees) ** (-(degrees + 1) / 2), points) == pytest.approx(0.95)
 
 
 def test_one_value_has_no_interval():
