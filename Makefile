@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test oracles
+.PHONY: install demo test test-oldest interface oracles
 
 install: $(VENV)/.installed
 
@@ -14,6 +14,18 @@ test: $(VENV)/.installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# Tests the lower bounds in pyproject.toml. Torch stays at the version in constraints.txt.
+OLDEST ?= .venv-oldest
+TESTS ?= tests
+test-oldest:
+	$(PYTHON) -m venv --clear $(OLDEST)
+	sed -nE '/"torch/d; s/^  "(.*)>=(.*)",$$/\1==\2/p' pyproject.toml > $(OLDEST)/oldest.txt
+	$(OLDEST)/bin/pip install --quiet -c constraints.txt -c $(OLDEST)/oldest.txt -e '.[test]'
+	NUMBA_CACHE_DIR=$(OLDEST)/numba $(OLDEST)/bin/pytest $(TESTS)
+
+interface:
+	$(BIN)/python tests/interface_listing.py > tests/interface.txt
 
 # Rebuilds the shipped oracles, from generated trees only.
 SYSTEMS ?= swap hybrid standard attardi hybrid-swap

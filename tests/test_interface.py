@@ -1,78 +1,94 @@
-"""What users may rely on is listed in interface.txt. A release's lines stay for good."""
+"""What users may rely on. interface.txt lists it as it is today; the listings in released/ are never edited."""
 
 import inspect
+import pkgutil
+import re
 import zipfile
-from importlib import import_module
 from pathlib import Path
 
-import gymnasium as gym
-import typer
+import pytest
 from hatchling.builders.wheel import WheelBuilder
 
-from parse_gym.cli.main import build_app
 from parse_gym.transitions.system import SYSTEMS
+from tests.interface_listing import call, interface
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = ["parse_gym", "parse_gym.treebank", "parse_gym_agents", "parse_gym_parser"]
-# Reachable, but only our own modules may use them.
-PRIVATE_CONSTRUCTORS = {"State", "StateBatch", "Sentence", "Parser"}
-PRIVATE_MEMBERS = {
-    "effect",
-    "effects",
-    "detours_per_word",
-    "most_steps",
-    "identity",
-    "table",
-    "error_at",
-    "network",
-    "targets",
-    "policy_aliases",
-}
 
 
-def call(name, function):
-    words = []
-    for parameter in inspect.signature(function).parameters.values():
-        if parameter.kind is parameter.KEYWORD_ONLY and "*" not in words:
-            words.append("*")
-        if parameter.name not in ("self", "cls") and not parameter.name.startswith("_"):
-            stars = {parameter.VAR_POSITIONAL: "*", parameter.VAR_KEYWORD: "**"}.get(parameter.kind, "")
-            words.append(stars + parameter.name + "=" * (parameter.default is not parameter.empty))
-    return f"{name}({', '.join(words)})"
+def parameters(line):
+    """The positional ones, and the keyword-only ones."""
+    words = re.findall(r"[^(), ]+", line.partition("(")[2])
+    star = words.index("*") if "*" in words else len(words)
+    return words[:star], words[star + 1 :]
 
 
-def python_names():
-    seen = set()
-    for package in PACKAGES:
-        for name in import_module(package).__all__:
-            path, value = f"{package}.{name}", getattr(import_module(package), name)
-            if not inspect.isclass(value):
-                yield call(path, value)
-                continue
-            has_constructor = inspect.isfunction(vars(value).get("__init__")) and name not in PRIVATE_CONSTRUCTORS
-            yield call(path, value.__init__) if has_constructor else path
-            members = set() if value in seen else {*vars(value), *vars(value).get("__annotations__", ())}
-            seen.add(value)
-            for member in (member for member in members - PRIVATE_MEMBERS if not member.startswith("_")):
-                found = getattr(value, member, None)
-                yield call(f"{path}.{member}", found) if callable(found) else f"{path}.{member}"
+def accepts_the_calls(new, old):
+    """Whether every call that fits the signature `old` fits `new`."""
+    (positional, named), (old_positional, old_named) = parameters(new), parameters(old)
+    offered = {word.rstrip("=") for word in positional + named}
+    return (
+        [word.rstrip("=") for word in positional[: len(old_positional)]] == [one.rstrip("=") for one in old_positional]
+        and all(word.rstrip("=") in offered for word in old_named)
+        and all(
+            word.endswith("=") or word[0] == "*" or word in old_positional + old_named for word in positional + named
+        )
+    )
 
 
-def command_lines(command, words):
-    for name, subcommand in getattr(command, "commands", {}).items():
-        yield from command_lines(subcommand, f"{words} {name}")
-    arguments = [one.name.upper() for one in command.params if one.param_type_name == "argument"]
-    yield " ".join([words, *arguments])
-    yield from (f"{words} {flag}" for one in command.params for flag in one.opts if flag.startswith("-"))
+def python_serves(line):
+    path = line.partition("(")[0]
+    owner_path, _, name = path.rpartition(".")
+    try:
+        owner = pkgutil.resolve_name(owner_path)
+    except (AttributeError, ImportError):
+        return False
+    if not hasattr(owner, name):  # then it must be an attribute of instances
+        return "(" not in line and any(name in inspect.get_annotations(base) for base in getattr(owner, "__mro__", ()))
+    value = getattr(owner, name)
+    if "(" not in line:
+        return True
+    return callable(value) and accepts_the_calls(call(path, value.__init__ if inspect.isclass(value) else value), line)
 
 
-def interface():
-    ids = [name for name in gym.registry if name.startswith("ParseEnv")]
-    return sorted([*python_names(), *ids, *command_lines(typer.main.get_command(build_app()), "parse-gym")])
+def is_served(line, today):
+    if line.startswith("parse_gym"):
+        return python_serves(line)
+    # An argument may have become optional, and optional ones may follow.
+    pattern = re.sub(r" [A-Z_]+", lambda argument: f"{argument[0]}=?", line) + "( [A-Z_]+=)*"
+    return any(re.fullmatch(pattern, one) for one in today)
 
 
 def test_the_interface_is_the_listed_one():
-    assert interface() == (ROOT / "tests" / "interface.txt").read_text().splitlines()
+    assert interface() == (ROOT / "tests" / "interface.txt").read_text().splitlines(), "if you meant it: make interface"
+
+
+def test_every_released_line_is_still_served():
+    today, listings = interface(), sorted((ROOT / "tests" / "released").glob("interface-*.txt"))
+    assert listings
+    assert not [line for path in listings for line in path.read_text().splitlines() if not is_served(line, today)]
+
+
+@pytest.mark.parametrize(
+    ("line", "served"),
+    [
+        ("parse_gym.gone", False),
+        ("parse_gym.Gone.name", False),
+        ("parse_gym.Sentence.gone", False),
+        ("parse_gym.Sentence.with_tree(heads, deprels)", True),
+        ("parse_gym.Sentence.with_tree(heads, deprels, *, confidences=)", True),
+        ("parse_gym.Sentence.with_tree(heads)", False),
+        ("parse_gym.Sentence.with_tree(heads, deprels=)", False),
+        ("parse_gym.Sentence.with_tree(deprels, heads)", False),
+        ("parse_gym.Sentence.with_tree(heads, deprels, *, gone=)", False),
+        ("parse_gym.treebank.read_sentences(path, gold=)", False),
+        ("parse-gym show FILE", True),
+        ("parse-gym show", False),
+        ("parse-gym show --gone", False),
+        ("ParseEnv-Gone-v0", False),
+    ],
+)
+def test_a_broken_promise_is_noticed(line, served):
+    assert is_served(line, ["parse-gym show FILE PREDICTED=", "ParseEnv-v0"]) == served
 
 
 def test_the_wheel_has_our_packages_alone_with_their_data(tmp_path):
