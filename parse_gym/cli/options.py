@@ -5,6 +5,12 @@ from typing import Annotated
 
 import typer
 
+from parse_gym.oracles.names import ORACLE_NAMES
+from parse_gym.transitions.system import SYSTEMS
+
+ORACLES_HELP = f"{', '.join(ORACLE_NAMES)} or an oracle file."
+SYSTEMS_HELP = f"{', '.join(SYSTEMS)} or a TOML file."
+
 
 class Recipe(StrEnum):
     paper = "paper"
@@ -17,11 +23,11 @@ class Size(StrEnum):
 
 
 SizeOption = Annotated[Size, typer.Option(help="The faster network, or the more accurate one.")]
-OracleOption = Annotated[str, typer.Option(help="learned, static, static-eager, exact or an oracle file.")]
+OracleOption = Annotated[str, typer.Option(help=ORACLES_HELP)]
 AllTreesOption = Annotated[
     bool, typer.Option("--all-trees", help="Under the paper recipe, keep trees that the system cannot derive.")
 ]
-SystemOption = Annotated[str, typer.Option(help="standard, attardi, swap, hybrid, hybrid-swap or a TOML file.")]
+SystemOption = Annotated[str, typer.Option(help=SYSTEMS_HELP)]
 RecipeOption = Annotated[Recipe, typer.Option(help="The paper's method to the letter, or the best we know.")]
 SeedOption = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed repeats a CPU run exactly.")]
 ThreadsOption = Annotated[int, typer.Option(min=0, help="CPU threads; 0 takes all cores.")]

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from parse_gym.pictures.diagram import word_number
 from parse_gym.pictures.shapes import Box, Group, Text
+from parse_gym.pictures.subjects import State
 from parse_gym.pictures.text import printable, text_width
 from parse_gym.pictures.tones import Tone
-from parse_gym.transitions.state import State
 
 SIZE, SMALL = 15, 11
 CHIP_HEIGHT, CHIP_GAP, CHIP_PADDING, LEAST_CHIP = 28, 5, 7, 30
@@ -26,10 +26,10 @@ def panel(state: State, width: float) -> list[Group]:
 
 
 def headline(state: State) -> str:
-    made = state.length - state.heads.count(None)
+    made = sum(head is not None for head in state.heads)
     last = f" · after {printable(state.system.action_names[state.history[-1]], LONGEST_MOVE)}" if state.history else ""
     system = printable(state.system.name, 2 * LONGEST_MOVE)
-    return f"{system} · {made} of {state.length} arcs made · {state.arcs_lost} lost{last}"
+    return f"{system} · {made} of {len(state.heads)} arcs made · {len(state.lost_words)} lost{last}"
 
 
 def _chip_width(text: str) -> float:

@@ -14,8 +14,8 @@ from parse_gym.pictures.diagram import Diagram, state_diagram
 from parse_gym.pictures.layout import Metrics, lay_out
 from parse_gym.pictures.panel import PANEL_HEIGHT, SIZE, SMALL, headline, panel
 from parse_gym.pictures.shapes import BOX_CORNER, DASH, DASH_GAP, Arrow, Box, Group, Point, Text, moved
+from parse_gym.pictures.subjects import State
 from parse_gym.pictures.tones import LOOKS, PAPER, Look, Tone
-from parse_gym.transitions.state import State
 
 WIDTH, HEIGHT = 960, 544  # multiples of 16, which video codecs take without rescaling
 MARGIN, HEADLINE_Y, OVERVIEW_Y, WORDS_Y, HEADROOM, KEY_Y = 20, 22, 42, 226, 150, 416

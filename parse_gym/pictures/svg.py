@@ -1,19 +1,15 @@
 """Pictures as SVG. They use no style sheet, script or id, so any number can stand in one notebook."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from parse_gym.escaping import html_text
 from parse_gym.pictures.diagram import Diagram, state_diagram
 from parse_gym.pictures.layout import Metrics, lay_out
+from parse_gym.pictures.panel import PANEL_HEIGHT, headline, panel
 from parse_gym.pictures.shapes import BOX_CORNER, DASH, DASH_GAP, Arrow, Box, Group, Point, Text, moved
+from parse_gym.pictures.subjects import State
 from parse_gym.pictures.text import text_width
 from parse_gym.pictures.tones import LOOKS, PAPER, Tone
-
-if TYPE_CHECKING:
-    from parse_gym.transitions.state import State
 
 FONTS = "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif"
 MARGIN = 12
@@ -31,8 +27,6 @@ def diagram_svg(diagram: Diagram, over: str = "", under: str = "") -> str:
 
 
 def state_svg(state: State) -> str:
-    from parse_gym.pictures.panel import PANEL_HEIGHT, headline, panel  # a sentence's picture needs no numba
-
     layout, title = lay_out(state_diagram(state), Metrics(rise=13)), headline(state)
     panel_width = max(LEAST_PANEL_WIDTH, min(layout.width, MOST_PANEL_WIDTH), text_width(title, CAPTION_SIZE))
     width, top, panel_top = max(layout.width, panel_width), layout.top - CAPTION_HEIGHT, layout.bottom + MARGIN

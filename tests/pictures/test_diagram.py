@@ -1,12 +1,14 @@
 import xml.etree.ElementTree as ET
 from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 
 from parse_gym import ParseGymError, Sentence, State
-from parse_gym.pictures.diagram import comparison_diagram, sentence_diagram, state_diagram
+from parse_gym.evaluation.tree_comparison import comparison_diagram
+from parse_gym.pictures.diagram import sentence_diagram, state_diagram
 from parse_gym.pictures.layout import Metrics, lay_out
 from parse_gym.pictures.shapes import Arrow, Box
 from parse_gym.pictures.text import printable
@@ -106,3 +108,11 @@ def test_a_state_shows_its_stack_buffer_and_legal_moves_in_a_notebook():
 )
 def test_printable(text, shown):
     assert printable(text) == shown
+
+
+def test_unknown_heads_are_not_judged_and_a_word_with_a_head_may_be_on_the_stack():
+    heads = {"heads": [None, 1, 2, None], "gold_heads": [0, 1, None, 1]}
+    diagram = state_diagram(SimpleNamespace(stack=(0, 1, 2), buffer=(), lost_words=frozenset(), **heads))
+    assert [word.tone for word in diagram.words] == ["stack", "stack", "stack", "attached", "plain"]
+    assert {arc.dependent: arc.tone for arc in diagram.above} == {2: "correct", 3: "plain"}
+    assert {arc.dependent: arc.tone for arc in diagram.below} == {1: "quiet", 2: "faded", 4: "quiet"}

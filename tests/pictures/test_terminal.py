@@ -2,7 +2,8 @@ import unicodedata
 
 from hypothesis import given
 
-from parse_gym.pictures.diagram import comparison_diagram, sentence_diagram
+from parse_gym.evaluation.tree_comparison import comparison_diagram
+from parse_gym.pictures.diagram import sentence_diagram
 from parse_gym.pictures.terminal import diagram_text
 from tests import reference
 from tests.pictures.samples import CROSSING, MISPARSED, sentence

@@ -11,8 +11,8 @@ import numpy as np
 
 from parse_gym.escaping import html_text
 from parse_gym.evaluation.trace import Step, Trace
+from parse_gym.evaluation.tree_comparison import comparison_diagram
 from parse_gym.oracles.base import Oracle
-from parse_gym.pictures.diagram import comparison_diagram, words_with_lost_heads
 from parse_gym.pictures.shapes import DASH, DASH_GAP
 from parse_gym.pictures.svg import diagram_svg
 from parse_gym.pictures.text import printable
@@ -118,11 +118,14 @@ def _is_random(step: Step, costs: np.ndarray) -> bool:
 
 def _changes(before: State, after: State) -> dict[str, Any]:
     """What a step changes. Whole states would make the page grow with the square of the sentence's length."""
-    lost = words_with_lost_heads(after) - words_with_lost_heads(before) if after.arcs_lost > before.arcs_lost else ()
+    lost = after.lost_words - before.lost_words if after.arcs_lost > before.arcs_lost else ()
     return {
         "stack": _new_end(before.stack, after.stack),
         "buffer": _new_end(before.buffer[::-1], after.buffer[::-1]),
         "lost": sorted(lost),
+        "attached": [
+            word for word, (old, new) in enumerate(zip(before.heads, after.heads, strict=True), 1) if old != new
+        ],
     }
 
 

@@ -32,13 +32,14 @@ function wordNode(word) {
 
 // The stack and the buffer both come with slot 0 first.
 function stateBefore(index) {
-  const stack = [...start.stack], buffer = [...start.buffer].reverse(), lost = new Set();
+  const stack = [...start.stack], buffer = [...start.buffer].reverse(), lost = new Set(), attached = new Set();
   for (const step of steps.slice(0, index)) {
     stack.splice(step.stack[0], Infinity, ...step.stack[1]);
     buffer.splice(step.buffer[0], Infinity, ...step.buffer[1]);
     step.lost.forEach((word) => lost.add(word));
+    step.attached.forEach((word) => attached.add(word));
   }
-  return { stack: stack.reverse(), buffer: buffer.reverse(), lost };
+  return { stack: stack.reverse(), buffer: buffer.reverse(), lost, attached };
 }
 
 const wordAt = (state, slot) => (slot[0] === "s" ? state.stack : state.buffer)[Number(slot[1])];
@@ -51,16 +52,16 @@ function wordsMoved(state, move) {
 function showDiagram(state, step) {
   const places = new Map([...state.stack.map((word) => [word, "stack"]), ...state.buffer.map((word) => [word, "buffer"])]);
   const moved = step ? wordsMoved(state, moves[step.action]) : [];
-  const attaching = step && moves[step.action].kind === "attach" ? moved[0] : null;
+  const attaching = step?.attached[0];
   for (let word = 0; word <= wordCount; word++) {
     const [box, above, below] = ["word", "above", "below"].map((kind) => groups.get(`${kind}-${word}`));
-    box.dataset.tone = step ? places.get(word) ?? "attached" : finalTones.get(`word-${word}`);
+    box.dataset.tone = step ? places.get(word) ?? (state.attached.has(word) ? "attached" : "plain") : finalTones.get(`word-${word}`);
     box.classList.toggle("focus", moved.includes(word));
     if (!word) continue;
     above.dataset.tone = word === attaching ? "stack" : finalTones.get(`above-${word}`);
     above.classList.toggle("making", word === attaching);
-    above.classList.toggle("unmade", places.has(word) && word !== attaching);
-    const reachable = places.has(word) ? "quiet" : "faded";
+    above.classList.toggle("unmade", !state.attached.has(word) && word !== attaching);
+    const reachable = state.attached.has(word) ? "faded" : "quiet";
     below.dataset.tone = step ? (state.lost.has(word) ? "lost" : reachable) : finalTones.get(`below-${word}`);
   }
   if (step) bringIntoView(moved);

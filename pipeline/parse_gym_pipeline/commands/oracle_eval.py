@@ -19,8 +19,7 @@ def evaluate(
     oracle: Annotated[
         str,
         typer.Argument(
-            help="learned, static, static-eager, exact, an oracle file, or a Stable-Baselines3 .zip that you trust: "
-            "loading a zip can run code."
+            help=f"{options.ORACLES_HELP} Or a Stable-Baselines3 .zip that you trust: loading a zip can run code."
         ),
     ],
     files: Annotated[
@@ -28,10 +27,7 @@ def evaluate(
     ] = None,
     system: Annotated[
         str | None,
-        typer.Option(
-            help="standard, attardi, swap, hybrid, hybrid-swap or a TOML file. "
-            "By default the parser's or the oracle file's own, or else swap."
-        ),
+        typer.Option(help=f"{options.SYSTEMS_HELP} By default the parser's or the oracle file's own, or else swap."),
     ] = None,
     parser: Annotated[
         str | None, typer.Option(metavar="DIR", help="Take the states from this parser instead of from noisy play.")

@@ -39,7 +39,7 @@ def show(
     oracle: Annotated[
         str | None,
         typer.Option(
-            help="For --trace: learned (the default), static, static-eager, exact or an oracle file. "
+            help=f"For --trace: {options.ORACLES_HELP} By default learned. "
             "Its costs are shown, and without --parser it makes the moves."
         ),
     ] = None,
@@ -132,7 +132,8 @@ def _warn_unless_tree(sentence: Sentence) -> None:
 
 
 def _draw(sentence: Sentence, other: Sentence | None, title: str, svg: str | None) -> None:
-    from parse_gym.pictures.diagram import comparison_diagram, sentence_diagram
+    from parse_gym.evaluation.tree_comparison import comparison_diagram
+    from parse_gym.pictures.diagram import sentence_diagram
     from parse_gym.pictures.svg import diagram_svg
     from parse_gym.pictures.terminal import diagram_text, key_to_marks
 

@@ -14,7 +14,7 @@ class Method:
     """A way to train a parser: one column of a results table.
 
     Attributes:
-        oracle: "static", "static-eager", "exact", "learned" or an oracle file's name.
+        oracle: One of `ORACLE_NAMES`, or an oracle file's name.
         oracle_pool: The treebanks that the paper recipe's learned oracle is trained on; otherwise empty.
         oracle_minutes: The time budget of a learned oracle that has to be trained.
     """

@@ -11,12 +11,12 @@ from typing import Any
 from parse_gym.errors import FileError, ParseGymError
 from parse_gym.files import StrPath, read_toml
 from parse_gym.oracles.loading import load_oracle
+from parse_gym.oracles.names import ORACLE_NAMES
 from parse_gym.transitions.system import SYSTEMS, System, load_system
 from parse_gym_parser.training.recipes import find_recipe
 from parse_gym_pipeline.experiment.cells import Cell, Method
 from parse_gym_pipeline.experiment.corpora import locate_treebank
 
-NAMED_ORACLES = ("static", "static-eager", "exact", "learned")
 BLOCK_DEFAULTS: dict[str, Any] = {
     "treebanks": None,
     "systems": ["swap"],
@@ -146,14 +146,14 @@ class _Reader:
         return system
 
     def _oracle(self, text: str, system: System) -> str:
-        if text in NAMED_ORACLES:
+        if text in ORACLE_NAMES:
             if text.startswith("static"):
                 load_oracle(text, system)  # not every system has one
             return text
         if not (path := self._path(text)).is_file():
-            raise ParseGymError(f"unknown oracle {text!r}: give {', '.join(NAMED_ORACLES)} or an oracle file")
+            raise ParseGymError(f"unknown oracle {text!r}: give {', '.join(ORACLE_NAMES)} or an oracle file")
         load_oracle(path.resolve(), system)
-        name = f"{path.name}.safetensors" if path.name in NAMED_ORACLES else path.name
+        name = f"{path.name}.safetensors" if path.name in ORACLE_NAMES else path.name
         return _register(self.oracle_files, name, path.resolve(), "oracle files")
 
 
