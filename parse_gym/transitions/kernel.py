@@ -7,7 +7,7 @@ cells for the root (word 0) and for each word. Stack and buffer share the cells 
 
 import numpy as np
 
-from parse_gym.jit import below, hot, inner, lean, prefetch
+from parse_gym.jit import below, hot, inner, lean, merged, prefetch
 from parse_gym.transitions.system import KINDS
 
 SHIFT, ATTACH, SWAP = KINDS["shift"], KINDS["attach"], KINDS["swap"]
@@ -151,7 +151,7 @@ def start(row: np.ndarray, gold_heads: np.ndarray) -> None:
             put(row, OPEN, head, get(row, OPEN, head) + 1)
 
 
-@hot
+@merged  # without reference counts, a function of its own cannot return a view
 def gold_heads(row: np.ndarray) -> np.ndarray:
     """A view, from word 1 on."""
     return row[HEADER + GROUP + GOLD : used_cells(length(row)) : GROUP]
