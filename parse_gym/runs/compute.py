@@ -25,9 +25,13 @@ def checked_device(torch: Any, name: str) -> Any:
     return probe.device
 
 
-def check_training_options(seed: int, minutes: float | None) -> None:
+def check_seed(seed: int) -> None:
     if not 0 <= seed < 2**32:
         raise ParseGymError(f"seed is {seed}, but must be from 0 to {2**32 - 1}")
+
+
+def check_training_options(seed: int, minutes: float | None) -> None:
+    check_seed(seed)
     if minutes is not None and not minutes >= 0:
         raise ParseGymError(f"minutes is {minutes}, but must be at least 0")
 

@@ -1,11 +1,16 @@
 """`parse-gym parser train` and `parse-gym parser parse`."""
 
 import json
+import os
+import stat
+import sys
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from safetensors import SafetensorError, safe_open
 
 from parse_gym import treebank
 from parse_gym.cli import options
@@ -92,6 +97,7 @@ def parse(
 
     if tokens and udpipe is not None:
         raise ParseGymError("--tokens and --udpipe are two kinds of input; give one")
+    _refuse_harmful_output(output, source, Path(model), udpipe)
     parser, skipped = Parser.load(model, threads=threads, device=device), Skipped(skip_invalid)
     if udpipe is not None:
         items = scan_raw_text(source, udpipe)
@@ -110,6 +116,24 @@ def summary(report: TrainingReport) -> str:
         "Made derivable by lifting crossing arcs": report.trees_lifted,
     }
     return "\n".join(lines + [f"{what}: {count:,} trees." for what, count in counts.items() if count])
+
+
+def _refuse_harmful_output(output: str, source: str, model: Path, udpipe: str | None) -> None:
+    """Output may replace the input, which it does only at the end. It may not extend the input, nor touch a model."""
+    with suppress(OSError, SafetensorError):  # a new file, one that is no model, or a stream with no file behind it
+        target = os.fstat(sys.stdout.fileno()) if output == "-" else Path(output).stat()
+        if not stat.S_ISREG(target.st_mode):
+            return
+        if output == "-":
+            if os.path.samestat(target, os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).stat()):
+                raise ParseGymError("standard output is the input file: to parse a file in place, name it with -o")
+            if any(
+                path.is_file() and os.path.samestat(target, path.stat())
+                for path in (model, *model.glob("*.safetensors"))
+            ):
+                raise ParseGymError("standard output is the parser's own file, which the output would destroy")
+        elif (udpipe and Path(udpipe).samefile(output)) or safe_open(output, framework="numpy"):
+            raise FileError(output, "is a stored model, which the output would destroy; name another file")
 
 
 def _dev_files(train: str, dev: str | None) -> list[str]:

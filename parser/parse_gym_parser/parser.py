@@ -6,6 +6,7 @@ import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -16,9 +17,12 @@ from parse_gym.files import StrPath
 from parse_gym.runs.compute import thread_count
 from parse_gym.transitions.system import System
 from parse_gym.treebank import InvalidSentence, Sentence
-from parse_gym_parser.compiled.encoder import Inference
+from parse_gym_parser.compiled.scorer import action_scorer
 from parse_gym_parser.decoding import confidence
-from parse_gym_parser.decoding.greedy import Decoded, decode
+from parse_gym_parser.decoding.greedy import greedy_search
+from parse_gym_parser.decoding.labels import best_labels
+from parse_gym_parser.decoding.replay import Derivations, replay
+from parse_gym_parser.encoders.interface import open_encoder, slot_table
 from parse_gym_parser.model.stored import Model
 from parse_gym_parser.model.vocabulary import ROOT_LABEL
 
@@ -31,7 +35,7 @@ class Analysis(NamedTuple):
     """The parse of a chunk of sentences. `signals` are what confidences are computed from."""
 
     sentences: list[Sentence]
-    decoded: Decoded
+    derivations: Derivations
     signals: np.ndarray
 
 
@@ -42,14 +46,12 @@ class Parser:
     """
 
     def __init__(self, model: Model, *, threads: int = 1, device: str = "cpu") -> None:
-        self._model, self._inference, self._threads = model, Inference(model), thread_count(threads)
+        self._model, self._threads, self._device = model, thread_count(threads), device
         self._labels = np.array([*model.blueprint.vocabulary.labels, ROOT_LABEL], dtype=object)
-        if device == "cpu":
-            self._table = self._inference.table
-        else:
-            from parse_gym_parser.training.network import table_on_device
+        self._encoder = open_encoder(model, device)
 
-            self._table = table_on_device(model, device)  # type: ignore[assignment]
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Parser, threads=self._threads, device=self._device), (self._model,)
 
     @classmethod
     def load(cls, path: StrPath, *, threads: int = 1, device: str = "cpu") -> Parser:
@@ -75,10 +77,10 @@ class Parser:
     def transitions(self, sentences: Iterable[Any]) -> list[list[int]]:
         """The numbers of the actions that parse each sentence."""
         return [
-            analysis.decoded.actions[start:end].tolist()
+            analysis.derivations.actions[start:end].tolist()
             for _, analysis in self._analyses(_items(sentences))
             if analysis is not None
-            for start, end in pairwise(analysis.decoded.action_offsets)
+            for start, end in pairwise(analysis.derivations.offsets)
         ]
 
     def __repr__(self) -> str:
@@ -101,32 +103,25 @@ class Parser:
         sentences = [item for item in chunk if isinstance(item, Sentence)]
         if not sentences:
             return None
-        model = self._model
-        words = model.blueprint.vocabulary.encode(sentences)
-        scorer = model.blueprint.scorer(model.weights, self._table(words))
-        decoded = decode(scorer, words.offsets)
-        labels, label_leads = _best_and_lead(self._inference.label_scores(scorer, decoded, words.offsets))
-        signals = confidence.arc_signals(decoded.leads, label_leads, decoded.heads, words.offsets)
-        heads, deprels = decoded.heads.tolist(), self._labels[np.where(decoded.heads, labels, -1)].tolist()
+        model, offsets = self._model, np.cumsum([0, *map(len, sentences)])
+        scorer = action_scorer(model.blueprint, model.weights.__getitem__, slot_table(model, self._encoder, sentences))
+        derivations = greedy_search(model.blueprint, scorer, offsets)
+        arcs = replay(model.blueprint, derivations, offsets)
+        labels, label_margins = best_labels(model, scorer, arcs, offsets)
+        signals = confidence.arc_signals(arcs.margins, label_margins, arcs.heads, offsets)
+        heads, deprels = arcs.heads.tolist(), self._labels[np.where(arcs.heads, labels, -1)].tolist()
         sureness = confidence.confidences(signals, model.calibration).tolist()
         parsed = [
             sentence.with_tree(heads[start:end], deprels[start:end], sureness[start:end])
-            for sentence, (start, end) in zip(sentences, pairwise(words.offsets.tolist()), strict=True)
+            for sentence, (start, end) in zip(sentences, pairwise(offsets.tolist()), strict=True)
         ]
-        return Analysis(parsed, decoded, signals)
+        return Analysis(parsed, derivations, signals)
 
 
 def parse_with_signals(model: Model, sentences: Sequence[Sentence]) -> tuple[list[Sentence], np.ndarray]:
     """The parses, and what their confidences are computed from."""
     analyses = [analysis for _, analysis in Parser(model)._analyses(sentences) if analysis is not None]
     return [one for part in analyses for one in part.sentences], np.vstack([part.signals for part in analyses])
-
-
-def _best_and_lead(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    words, best = np.arange(len(scores)), scores.argmax(axis=1)
-    top = scores[words, best]
-    scores[words, best] = -np.inf
-    return best, top - scores.max(axis=1)
 
 
 def _items(sentences: Iterable[Any]) -> Iterator[Item]:

@@ -6,10 +6,13 @@ from parse_gym import load_oracle
 from parse_gym.treebank import toy_treebank
 from parse_gym_parser import train_parser
 from parse_gym_parser.training import recipes
+from parse_gym_parser.training.schedules import EarlyStopping, FixedEpochs
 
 
 def shrunk(recipe, **changes):
-    shape = replace(recipe.architecture, form=16, upos=16, feats=16, lstm=16, hidden=32)
+    shape = recipe.architecture
+    inputs, encoder = replace(shape.inputs, form=16, upos=16, feats=16), replace(shape.encoder, units=16)
+    shape = replace(shape, inputs=inputs, encoder=encoder, state_features=replace(shape.state_features, units=32))
     return replace(recipe, architecture=shape, **changes)
 
 
@@ -18,13 +21,14 @@ def train():
     """`train_parser` with tiny networks and short schedules, on toy sentences unless told otherwise."""
     toy = {"train": toy_treebank(80, 0), "dev": toy_treebank(30, 1)}
 
-    def run(out, *, oracle="static", system="swap", epochs=2, patience=recipes.PAPER.patience, **options):
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setitem(recipes.RECIPES, ("tuned", "base"), shrunk(recipes.SMALL, epochs=epochs))
-            paper = shrunk(recipes.PAPER, learning_rate=0.02, most_steps=8 * epochs, check_steps=(8, 8))
-            patch.setitem(recipes.RECIPES, ("paper", "base"), replace(paper, patience=patience))
-            teacher = load_oracle(oracle, system) if isinstance(oracle, str) else oracle
-            return train_parser(**(toy | options), oracle=teacher, out=out)
+    def run(out, *, recipe="tuned", oracle="static", system="swap", epochs=2, patience=5, **options):
+        stopping = EarlyStopping(most_steps=8 * epochs, check_steps=(8, 8), patience=patience)
+        tiny = {
+            "tuned": shrunk(recipes.SMALL, schedule=FixedEpochs(epochs)),
+            "paper": shrunk(recipes.PAPER, schedule=stopping, learning_rate=0.02),
+        }
+        teacher = load_oracle(oracle, system) if isinstance(oracle, str) else oracle
+        return train_parser(**(toy | options), recipe=tiny.get(recipe, recipe), oracle=teacher, out=out)
 
     return run
 

@@ -70,6 +70,29 @@ def test_a_sentence_a_line_with_confidences_in_place(folders, tmp_path):
     assert path.read_text().count("ArcConfidence=") == 5
 
 
+@pytest.mark.parametrize(
+    "stored", ["parser/stored/tuned-v2/parser", "parser/stored/checkpoint-v1/checkpoint", "oracles/stored/tuned-v1"]
+)
+def test_the_output_never_replaces_a_stored_model(folders, tmp_path, stored):
+    whole = (Path(__file__).parents[1] / f"{stored}.safetensors").read_bytes()
+    (output := tmp_path / "any name").write_bytes(whole)
+    with pytest.raises(ParseGymError, match="is a stored model"):
+        invoke("parse", folders["tuned"], INPUTS / "mwt.conllu", "-o", output)
+    assert output.read_bytes() == whole
+
+
+@pytest.mark.parametrize(("source", "target"), [("in", "in"), ("-", "in"), ("in", PARSER_FILE)])
+def test_the_output_is_not_appended_to_the_input_or_the_parser(folders, tmp_path, source, target):
+    (tmp_path / "in").write_text(GOOD)
+    Parser.load(folders["tuned"]).save(tmp_path)
+    before, command = (tmp_path / target).read_bytes(), Path(sys.executable).with_name("parse-gym")
+    with (tmp_path / "in").open() as stdin, (tmp_path / target).open("a") as stdout:
+        streams = {"stdin": stdin, "stdout": stdout, "stderr": subprocess.PIPE}
+        result = subprocess.run([command, "parser", "parse", ".", source], cwd=tmp_path, **streams)
+    assert (result.returncode, (tmp_path / target).read_bytes()) == (1, before)
+    assert b"standard output is the" in result.stderr
+
+
 def test_raw_text_goes_through_a_udpipe_model(folders, tmp_path):
     sentences, reader, found = toy_treebank(60), udpipe.InputFormat.newConlluInputFormat(), udpipe.Sentences()
     reader.setText(conllu_of(sentences))

@@ -1,30 +1,40 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from parse_gym.transitions import kernel
 from parse_gym.transitions.system import SYSTEMS
-from parse_gym_parser.compiled import scorer as scoring
-from parse_gym_parser.decoding import greedy as decoding
+from parse_gym_parser.compiled.scorer import action_scorer
+from parse_gym_parser.decoding import hypothesis
+from parse_gym_parser.decoding.greedy import greedy_search
+from parse_gym_parser.decoding.replay import ATTACHING, CERTAIN, OVER_OTHER_HEADS, Derivations, replay
+from parse_gym_parser.model.blueprint import Blueprint
+from parse_gym_parser.model.features import FACT_VALUES, LEARNED_ROWS, STAND_INS
+from parse_gym_parser.training.recipes import PAPER
 from tests.reference import Configuration
 
 WORDS, HIDDEN = 9, 16
 SLOTS = ("s0", "s1", "s2", "b0")
+OFFSETS = np.array([0, WORDS])
 
 
-def random_scorer(system, rng):
-    """It reads the four slots and no facts."""
+def blueprint_of(system):
+    """It reads the four slots and no facts, through one hidden layer."""
+    shape = PAPER.architecture
+    return Blueprint(system, replace(shape, state_features=replace(shape.state_features, layers=1)), None)
 
-    def weights(*shape):
-        return rng.normal(size=shape).astype(np.float32)
 
-    table, actions = weights(scoring.LEARNED_ROWS + WORDS * len(SLOTS), HIDDEN), len(system.moves)
-    no_deep_layer = weights(0, HIDDEN), weights(0)
-    output = weights(actions, HIDDEN) / 4, weights(actions)
-    return scoring.Scorer(system.table, table, len(SLOTS), 0, weights(HIDDEN), *no_deep_layer, *output)
+def random_scorer(blueprint, rng):
+    actions = len(blueprint.system.moves)
+    shapes = {"state_bias": HIDDEN, "actions.weight": (actions, HIDDEN), "actions.bias": actions}
+    table = rng.normal(size=(LEARNED_ROWS + WORDS * len(SLOTS), HIDDEN)).astype(np.float32)
+    return action_scorer(blueprint, lambda name: rng.normal(0, 0.3, shapes[name]).astype(np.float32), table)
 
 
 def scores_of(scorer, state):
     rows = [
-        scoring.LEARNED_ROWS + (word - 1) * len(SLOTS) + slot if word else scoring.STAND_INS + 2 * slot + (word == 0)
+        LEARNED_ROWS + (word - 1) * len(SLOTS) + slot if word else STAND_INS + 2 * slot + (word == 0)
         for slot, word in enumerate(map(state.slot, SLOTS))
     ]
     return scorer.output @ np.maximum(scorer.table[rows].sum(axis=0) + scorer.bias, 0) + scorer.output_bias
@@ -32,18 +42,52 @@ def scores_of(scorer, state):
 
 @pytest.mark.parametrize("name", SYSTEMS)
 @pytest.mark.parametrize("seed", range(5))
-def test_the_lead_over_other_heads_is_the_least_over_all_arcs_passed_by(name, seed):
-    system = SYSTEMS[name]
-    scorer = random_scorer(system, np.random.default_rng(seed))
-    decoded = decoding.decode(scorer, np.array([0, WORDS]))
-    state, expected = Configuration.initial([0] * WORDS), [decoding.CERTAIN] * WORDS
-    for action in decoded.actions:
+def test_search_takes_the_best_moves_and_each_word_keeps_its_least_margin_over_other_heads(name, seed):
+    system, blueprint = SYSTEMS[name], blueprint_of(SYSTEMS[name])
+    scorer = random_scorer(blueprint, np.random.default_rng(seed))
+    found = greedy_search(blueprint, scorer, OFFSETS)
+    arcs = replay(blueprint, found, OFFSETS)
+    state, expected = Configuration.initial([0] * WORDS), [CERTAIN] * WORDS
+    for action in found.actions[: found.offsets[-1]]:
         scores = scores_of(scorer, state)
+        assert action == np.where([state.is_legal(move) for move in system.moves], scores, -np.inf).argmax()
         for move, score in zip(system.moves, scores, strict=True):
             if move.kind == "attach" and state.is_legal(move):
                 index = state.slot(move.dependent) - 1
-                if state.slot(move.head) != decoded.heads[index]:
+                if state.slot(move.head) != arcs.heads[index]:
                     expected[index] = min(expected[index], scores[action] - score)
         state = state.apply(system.moves[action])
-    assert state.heads == decoded.heads.tolist()
-    np.testing.assert_allclose(decoded.leads[:, decoding.OVER_OTHER_HEADS], expected, atol=1e-4)
+    assert state.heads == arcs.heads.tolist()
+    np.testing.assert_allclose(arcs.margins[:, OVER_OTHER_HEADS], expected, atol=1e-4)
+
+
+def test_actions_that_are_not_the_greedy_ones_are_replayed_too():
+    shift, left, right = range(3)
+    scores = np.tile(np.float32([0, 1, 3]), (4, 1))
+    derivation = Derivations(np.array([shift, shift, left, right]), scores, np.array([0, 4]))
+    arcs = replay(blueprint_of(SYSTEMS["standard"]), derivation, np.array([0, 2]))
+    assert (arcs.heads.tolist(), arcs.actions.tolist()) == ([2, 0], [left, right])
+    assert arcs.margins[:, ATTACHING].tolist() == [-2, CERTAIN]
+
+
+def test_a_copied_hypothesis_has_the_valencies_and_the_budget_and_goes_on_by_itself():
+    moves, (shift, left, right, swap) = SYSTEMS["swap"].table, range(4)
+    first, second = hypothesis.new_hypothesis(7), hypothesis.new_hypothesis(7)
+
+    def valency_of_s0(parse):
+        hypothesis.describe(parse, 4, features := np.empty(11, np.int64))
+        return divmod(features[7] % FACT_VALUES, 4)
+
+    hypothesis.start(first, np.full(7, kernel.NONE), 0, 1)
+    for action in [shift] * 6 + [left] * 4:
+        hypothesis.advance(moves, first, action)
+    first.tally[hypothesis.DETOURS_LEFT] = 1
+    hypothesis.copy_hypothesis(first, second)
+    for action in swap, shift, left:
+        hypothesis.advance(moves, first, action)
+    assert hypothesis.advance(moves, second, shift) == (kernel.NONE, kernel.NONE)
+    assert hypothesis.advance(moves, second, right) == (6, 7)
+    hypothesis.advance(moves, first, shift)
+    assert (valency_of_s0(first), valency_of_s0(second)) == ((0, 0), (3, 1))  # a side counts up to three
+    assert [hypothesis.is_allowed(moves, parse, swap) for parse in (first, second)] == [False, True]
+    assert kernel.is_legal(moves, first.row, swap)

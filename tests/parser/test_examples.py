@@ -35,7 +35,9 @@ def test_held_out_sentences_are_not_trained_on():
 @pytest.mark.parametrize("recipe", [PAPER, replace(BASE, batch_words=100)])
 def test_an_epoch_shows_every_tree_once(recipe):
     sentences = toy_treebank(95)
-    examples = Examples(sentences, heads_of(sentences), Vocabulary.collect(recipe is PAPER, sentences), recipe, seed=0)
+    examples = Examples(
+        sentences, heads_of(sentences), Vocabulary.collect(recipe.architecture.inputs.name, sentences), recipe, 0
+    )
     batches = [examples.batch(step, np.random.default_rng(0)) for step in range(examples.steps_per_epoch)]
     shown = [tree.tolist() for batch in batches for tree in np.split(batch.heads, batch.offsets[1:-1])]
     assert sorted(shown) == sorted(heads_of(sentences))

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from parse_gym_parser.compiled.fixed_point import LARGEST, LARGEST_INPUT, ONE, multiply, pack, to_fixed
-from parse_gym_parser.compiled.lstm import pack_lstm, run_lstm
+from parse_gym_parser.compiled.lstm import pack_lstm, run_bilstm
 
 
 @pytest.mark.parametrize("rows", [1, 3, 4, 37])
@@ -33,13 +33,13 @@ def test_shapes_that_do_not_fit_are_refused():
 def test_the_lstm_matches_torch_in_both_directions():
     torch.manual_seed(0)
     reference, rng = torch.nn.LSTM(10, 8, bidirectional=True), np.random.default_rng(0)
-    lengths = np.sort(rng.integers(1, 30, 45))[::-1].copy()  # more than one block
+    lengths = rng.integers(1, 30, 45)  # more than one block
     ends = lengths.cumsum()
     inputs = rng.normal(0, 3, (ends[-1], 10)).astype(np.float32)
-    outputs = np.empty((len(inputs), 16), np.int16)
-    for weights, starts, step in zip(reference.all_weights, [ends - lengths, ends - 1], [1, -1], strict=True):
+    matrices = []
+    for weights in reference.all_weights:
         from_inputs, recurrent, bias, other_bias = (weight.numpy() for weight in weights)
-        matrix = pack_lstm(from_inputs, recurrent, bias + other_bias, LARGEST_INPUT)
-        run_lstm(matrix, to_fixed(inputs), starts, lengths, step, outputs)
+        matrices.append(pack_lstm(from_inputs, recurrent, bias + other_bias, LARGEST_INPUT))
+    outputs = run_bilstm(*matrices, to_fixed(inputs), np.append(0, ends))
     expected = torch.cat([reference(part)[0] for part in torch.from_numpy(inputs).split(lengths.tolist())])
     np.testing.assert_allclose(outputs / ONE, expected, atol=3e-3)

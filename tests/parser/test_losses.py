@@ -20,6 +20,6 @@ def test_of_two_best_actions_the_parser_may_prefer_either():
 def test_the_softmax_margin_loss_on_a_worked_example():
     scores = torch.tensor([[1.0, 0.0, 2.0, 50.0]], requires_grad=True)
     loss = softmax_margin_loss(scores, torch.tensor([[0.0, 0.0, 1.5, inf]]))
-    assert loss.item() == pytest.approx(log(exp(1) + exp(0) + exp(2 + 1.5)) - log(exp(1) + exp(0)))
+    assert loss.item() == pytest.approx(log(exp(1) + exp(0) + exp(2 + 2 * 1.5)) - log(exp(1) + exp(0)))
     loss.backward()
     assert scores.grad.sign().tolist() == [[-1, -1, 1, 0]]

@@ -1,9 +1,5 @@
-import json
-import subprocess
-import sys
-from dataclasses import replace
+import multiprocessing
 from itertools import count, islice
-from pathlib import Path
 
 import conllu
 import numpy as np
@@ -11,18 +7,14 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from parse_gym import ParseGymError, Sentence, State
-from parse_gym.model_files import ModelFormat
 from parse_gym.treebank import score
-from parse_gym.treebank.conllu.limits import MAX_WORDS
+from parse_gym.trees.heads import MAX_WORDS
 from parse_gym_parser import Parser
-from parse_gym_parser.compiled.encoder import Inference
 from parse_gym_parser.decoding import confidence
-from parse_gym_parser.decoding.greedy import MOST_STEPS_PER_WORD
-from parse_gym_parser.model.stored import PARSER_FILE, PARSER_FORMAT, Model
+from parse_gym_parser.model.parts import AFFIXES, CHARACTERS, LOGISTIC_SIGNALS
+from parse_gym_parser.model.stored import Model
 from parse_gym_parser.model.vocabulary import Vocabulary
-from parse_gym_parser.training.network import table_on_device
 
-STORED = Path(__file__).parent / "stored"
 RECIPES = ["tuned", "paper"]
 
 
@@ -38,15 +30,6 @@ def test_it_has_learnt_the_toy_grammar(folders, held_out, recipe):
 
 def test_the_same_model_parses_untagged_words(parser, held_out):
     assert score(held_out, parser.parse([one.forms for one in held_out])).las > 60
-
-
-@pytest.mark.parametrize("recipe", RECIPES)
-def test_the_compiled_encoder_agrees_with_torch(folders, held_out, recipe):
-    model = Model.load(folders[recipe])
-    words = model.blueprint.vocabulary.encode([*held_out, Sentence.from_words(["ж", "long" * 30])])
-    np.testing.assert_allclose(Inference(model).table(words), table_on_device(model, "cpu")(words), atol=0.03)
-    on_torch = Parser.load(folders[recipe], device="cpu:0").parse(held_out)
-    assert score(Parser(model).parse(held_out), on_torch).las > 99
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
@@ -80,13 +63,13 @@ def test_a_parser_that_loves_to_swap_still_ends_in_linear_time(folders):
     model = Model.load(folders["tuned"])
     model.weights["actions.bias"][:] = [1e3, 0, 0, 2e3]
     (actions,) = Parser(model).transitions([["word"] * MAX_WORDS])
-    assert len(actions) == MOST_STEPS_PER_WORD * MAX_WORDS
+    assert len(actions) == (2 + 2 * 8) * MAX_WORDS
 
 
-@pytest.mark.parametrize("paper", [True, False])
-def test_decomposed_accents_read_as_composed_ones(paper):
+@pytest.mark.parametrize("inputs", [AFFIXES, CHARACTERS])
+def test_decomposed_accents_read_as_composed_ones(inputs):
     composed, decomposed = (Sentence.from_words([form] * 2) for form in ("caf\u00e9", "cafe\u0301"))
-    vocabulary = Vocabulary.collect(paper, [decomposed])
+    vocabulary = Vocabulary.collect(inputs, [decomposed])
     for name, rows in vocabulary.encode([composed, decomposed]).rows.items():
         assert rows[0].tolist() == rows[-1].tolist()
         assert rows[0].any() == (name in ("form", "characters"))
@@ -128,7 +111,7 @@ def test_confidences_tell_right_arcs_from_wrong_ones(train, held_out, tmp_path):
 
 def test_calibration_recovers_known_probabilities():
     rng = np.random.default_rng(0)
-    signals, truth = rng.normal(size=(20_000, confidence.SIGNALS)), rng.normal(0, 0.5, confidence.SIGNALS)
+    signals, truth = rng.normal(size=(20_000, LOGISTIC_SIGNALS)), rng.normal(0, 0.5, LOGISTIC_SIGNALS)
     right = rng.random(len(signals)) < 1 / (1 + np.exp(-signals @ truth))
     np.testing.assert_allclose(confidence.calibrate(signals, right), truth, atol=0.08)
 
@@ -138,42 +121,15 @@ def test_a_saved_copy_parses_alike(parser, held_out, tmp_path):
     assert Parser.load(tmp_path / "copy").parse(held_out) == parser.parse(held_out)
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
-def test_a_file_of_format_1_parses_as_recorded_and_without_torch(recipe):
-    """The model was trained on the synthetic toy treebank. Never regenerate it: users have files like it."""
-    recorded = json.loads((STORED / f"{recipe}-v1" / "parses.json").read_text())
-    program = (
-        "import json, sys; from parse_gym_parser import Parser;"
-        "parsed = Parser.load(sys.argv[1]).parse(json.load(sys.stdin)); assert 'torch' not in sys.modules;"
-        "print(json.dumps([[one.heads, one.deprels, one.confidences] for one in parsed]))"
-    )
-    words = json.dumps([one["forms"] for one in recorded])
-    output = subprocess.check_output([sys.executable, "-c", program, STORED / f"{recipe}-v1"], input=words, text=True)
-    for expected, (heads, deprels, confidences) in zip(recorded, json.loads(output), strict=True):
-        assert (heads, deprels) == (expected["heads"], expected["deprels"])
-        assert confidences == pytest.approx(expected["confidences"], abs=0.01)
+def test_a_pickled_parser_works_in_a_spawned_pool(parser, held_out):
+    words = [one.forms for one in held_out[:5]]
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply(parser.parse, [words]) == parser.parse(words)
 
 
-def test_files_that_are_no_whole_parser_are_refused(folders, tmp_path):
-    whole, path = (folders["tuned"] / PARSER_FILE).read_bytes(), tmp_path / PARSER_FILE
-    with PARSER_FORMAT.read(folders["tuned"] / PARSER_FILE) as (tensors, description):
-        del description["kind"], description["format_version"]
-    form_table = tensors["embeddings.form"]
-    faults = {
-        "no such parser file": lambda: None,
-        "cut short": lambda: path.write_bytes(whole[:-100]),
-        "is no parse-gym parser": lambda: path.write_text("1\tDogs\n"),
-        "its kind is 'oracle'": lambda: ModelFormat("oracle", 1).write(path, tensors, description),
-        "upgrade parse-gym": lambda: replace(PARSER_FORMAT, version=99).write(path, tensors, description),
-        "embeddings.form": lambda: PARSER_FORMAT.write(
-            path, tensors | {"embeddings.form": form_table[1:]}, description
-        ),
-        "not finite": lambda: PARSER_FORMAT.write(
-            path, tensors | {"embeddings.form": form_table * np.nan}, description
-        ),
-        "calibration": lambda: PARSER_FORMAT.write(path, tensors, description | {"calibration": [1.0]}),
-    }
-    for message, damage in faults.items():
-        damage()
-        with pytest.raises(ParseGymError, match=message):
-            Parser.load(tmp_path)
+@pytest.mark.parametrize("column", ["forms", "upos", "feats"])
+def test_a_sentence_whose_columns_were_edited_apart_is_refused(parser, column):
+    sentence = Sentence.from_words(["Kettles", "hum"])
+    getattr(sentence, column).pop()
+    with pytest.raises(ParseGymError, match="one was edited"):
+        parser.parse([sentence])

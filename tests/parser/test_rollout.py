@@ -3,7 +3,8 @@ import pytest
 
 from parse_gym import Oracle, ParseGymError, State, load_oracle
 from parse_gym.treebank import toy_treebank
-from parse_gym_parser.compiled import scorer as scoring
+from parse_gym_parser.compiled.scorer import action_scorer
+from parse_gym_parser.model.features import LEARNED_ROWS
 from parse_gym_parser.model.stored import Model
 from parse_gym_parser.training.recipes import BASE
 from parse_gym_parser.training.rollout import Policy, roll_out
@@ -14,9 +15,10 @@ TREES = [sentence.heads for sentence in toy_treebank(12, 5)]
 def random_rollout(folder, oracle, trees, exploration, free_shift=0.0):
     model, rng = Model.load(folder), np.random.default_rng(0)
     heads, offsets = np.concatenate(trees), np.cumsum([0, *map(len, trees)])
-    rows = scoring.LEARNED_ROWS + len(heads) * model.blueprint.rows_per_word
-    scorer = model.blueprint.scorer(model.weights, rng.normal(size=(rows, 32)).astype(np.float32))
-    return roll_out(oracle, scorer, heads, offsets, Policy(exploration, 0.0, free_shift), rng)
+    rows = LEARNED_ROWS + len(heads) * model.blueprint.rows_per_word
+    scorer = action_scorer(model.blueprint, model.weights.get, rng.normal(size=(rows, 32)).astype(np.float32))
+    policy = Policy(exploration, 0.0, free_shift)
+    return roll_out(oracle, scorer, model.blueprint.features_per_state, heads, offsets, policy, rng)
 
 
 def test_without_exploration_every_word_gets_its_gold_head(folders):
@@ -52,7 +54,7 @@ def test_a_state_is_described_by_three_stack_words_and_one_buffer_word(folders):
     rollout, state = random_rollout(folders["paper"], load_oracle("static"), [tree], 0.0), State.initial("swap", tree)
     for action, features in zip(rollout.actions, rollout.features, strict=True):
         words = [*[*state.stack[::-1], None, None][:3], [*state.buffer, None][0]]
-        found = [(row - scoring.LEARNED_ROWS) // 4 + 1 if row >= scoring.LEARNED_ROWS else None for row in features]
+        found = [(row - LEARNED_ROWS) // 4 + 1 if row >= LEARNED_ROWS else None for row in features]
         assert found == [word or None for word in words]
         state = state.apply(action)
 

@@ -1,18 +1,26 @@
-import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from torch.nn.utils import clip_grad
+from torch.overrides import TorchFunctionMode
 
 from parse_gym import Oracle, ParseGymError, Sentence, Treebank, load_oracle
+from parse_gym.model_files import ModelFormat
 from parse_gym.treebank import toy_treebank
-from parse_gym_parser import Parser, train_parser
-from parse_gym_parser.model.stored import PARSER_FILE, Blueprint, Model
+from parse_gym_parser import Parser
+from parse_gym_parser.model.blueprint import Blueprint
+from parse_gym_parser.model.parts import CHARACTERS, FROM_ARC, FROM_STATE, Layers, Part
+from parse_gym_parser.model.stored import PARSER_FILE, Model
 from parse_gym_parser.model.vocabulary import Vocabulary
 from parse_gym_parser.training import recipes
 from parse_gym_parser.training.network import Network
+from parse_gym_parser.training.schedules import FixedEpochs
 from tests.treebank.helpers import conllu_of, official_scores
 
 
@@ -42,19 +50,21 @@ class Spy(Oracle):
 
 
 def test_the_paper_recipe_has_the_sizes_of_appendix_b():
-    vocabulary = Vocabulary.collect(True, toy_treebank(20))
+    vocabulary = Vocabulary.collect(CHARACTERS, toy_treebank(20))
     network = Network(Blueprint(load_oracle("static").system, recipes.PAPER.architecture, vocabulary))
-    assert [(bank.kernel_size[0], bank.out_channels) for bank in network.filters] == [(w, 32) for w in (3, 5, 7, 9)]
-    assert [network.embeddings[name].shape[1] for name in ("form", "upos", "feats")] == [128, 32, 32]
-    assert [(lstm.input_size, lstm.hidden_size) for lstm in network.lstms.values()] == [(320, 128)] * 2
+    assert [(bank.kernel_size[0], bank.out_channels) for bank in network.encoder.filters] == [
+        (w, 32) for w in (3, 5, 7, 9)
+    ]
+    assert [network.encoder.embeddings[name].shape[1] for name in ("form", "upos", "feats")] == [128, 32, 32]
+    assert [(lstm.input_size, lstm.hidden_size) for lstm in network.encoder.lstms.values()] == [(320, 128)] * 2
     assert (network.slots.weight.shape, network.deep.weight.shape) == ((4 * 256, 256), (256, 256))
     assert network.labels.in_features == 256 + 4
-    assert (recipes.PAPER.batch_sentences, recipes.PAPER.planned_steps(1, 1)) == (10, 50_000)
+    assert (recipes.PAPER.batch_sentences, recipes.PAPER.schedule.planned_steps(1, 1)) == (10, 50_000)
 
 
 def test_the_paper_recipe_checks_about_once_an_epoch_and_slows_down_with_each_check():
-    assert [recipes.PAPER.steps_between_checks(1, epoch) for epoch in (3, 91, 7_000)] == [50, 91, 2_000]
-    assert [recipes.PAPER.rate(0.5, checks) for checks in (0, 2)] == pytest.approx([0.004, 0.0037636])
+    assert [recipes.PAPER.schedule.steps_between_checks(1, epoch) for epoch in (3, 91, 7_000)] == [50, 91, 2_000]
+    assert [recipes.PAPER.schedule.rate_factor(0.5, checks) for checks in (0, 2)] == pytest.approx([1, 0.9409])
 
 
 @pytest.mark.parametrize("recipe", ["tuned", "paper"])
@@ -68,8 +78,9 @@ def test_a_stopped_run_resumes_to_the_very_same_parser(train, tmp_path, recipe):
         train(tmp_path / "stopped", **options)
     with pytest.raises(ParseGymError, match="differ from its run: seed, dev sentences"):
         train(tmp_path / "stopped", resume=True, seed=1, dev=toy_treebank(5), **options)
+    with pytest.raises(ParseGymError, match="differ from its run: recipe"):
+        train(tmp_path / "stopped", resume=True, **options | {"epochs": 7})
     shares = []
-    options["epochs"] = 7  # as if a later release had changed the schedule
     _, resumed = train(tmp_path / "stopped", resume=True, progress=lambda done, _: shares.append(done), **options)
     assert shares[0] > 0.4
     assert (resumed.steps, resumed.dev_las) == (whole.steps, whole.dev_las)
@@ -77,14 +88,81 @@ def test_a_stopped_run_resumes_to_the_very_same_parser(train, tmp_path, recipe):
     assert [path.name for path in (tmp_path / "stopped").iterdir()] == [PARSER_FILE]
 
 
-def test_a_checkpoint_of_format_1_resumes_with_the_recipe_that_it_began_with(tmp_path):
-    """Never regenerate it: users have files like it."""
-    folder = shutil.copytree(Path(__file__).parent / "stored" / "checkpoint-v1", tmp_path / "run")
-    shares = []
-    options = {"oracle": load_oracle("static"), "resume": True, "progress": lambda done, _: shares.append(done)}
-    train_parser(folder / "train.conllu", out=folder, **options)
-    assert shares[0] > 0.4
-    assert Model.load(folder).blueprint.architecture.lstm == 4
+@pytest.mark.parametrize("progress", [None, stop_at(0.3)], ids=["finished", "stopped"])
+def test_a_run_is_not_resumed_with_another_oracle_file_of_the_same_name(train, tmp_path, progress):
+    stored, path = Path(__file__).parents[1] / "oracles" / "stored", tmp_path / "oracle.safetensors"
+    path.write_bytes((stored / "tuned-v1.safetensors").read_bytes())
+    first = load_oracle(path)
+    with ModelFormat("oracle").read(path) as (tensors, description):
+        ModelFormat("oracle").write(path, {name: -tensor for name, tensor in tensors.items()}, description)
+    with suppress(KeyboardInterrupt):
+        train(tmp_path / "run", oracle=first, progress=progress)
+    with pytest.raises(ParseGymError, match="differ from its run: oracle identity"):
+        train(tmp_path / "run", oracle=load_oracle(path), resume=True)
+
+
+def test_a_second_run_into_a_live_folder_is_refused(train, tmp_path):
+    refusals = []
+
+    def start_another(done, status):
+        with ThreadPoolExecutor(1) as pool:
+            refusals.append(str(pool.submit(train, tmp_path, seed=1, overwrite=True).exception()))
+
+    train(tmp_path, minutes=0, progress=start_another)
+    assert ["still running" in refusal for refusal in refusals] == [True]
+    assert Model.load(tmp_path).training["settings"]["seed"] == 0
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda heads: heads.__setitem__(0, 1),
+        lambda heads: heads.__setitem__(0, 999),
+        lambda heads: heads.append(1),
+    ],
+)
+def test_heads_that_were_edited_after_loading_are_refused(train, tmp_path, edit):
+    treebank = toy_treebank(5, 77)
+    edit(treebank[0].heads)
+    with pytest.raises(ParseGymError, match=r"cycle|out of range|was edited"):
+        train(tmp_path, train=treebank)
+
+
+def test_a_treebank_that_withholds_its_words_is_refused(train, held_out, tmp_path):
+    blank = Treebank(Sentence.from_words(["_"] * len(one)).with_tree(one.heads, one.deprels) for one in held_out)
+    with pytest.raises(ParseGymError, match="every FORM of the training set is _"):
+        train(tmp_path / "out", train=blank)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_step_fetches_only_the_scorers_weights_and_needs_no_foreach_kernels(train, tmp_path, monkeypatch):
+    """As on a GPU, where each `.cpu()` is a copy; and as on `mps`, which has no such kernels."""
+    monkeypatch.setattr(clip_grad, "_device_has_foreach_support", lambda device: False)
+    monkeypatch.setattr(clip_grad, "_has_foreach_support", lambda tensors, device: False)
+    steps = [[]]
+
+    class Copies(TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            if function is torch.Tensor.cpu:
+                steps[-1].append(args[0].shape)
+            return function(*args, **(kwargs or {}))
+
+    with Copies():
+        train(tmp_path, epochs=10, progress=lambda *_: steps.append([]))
+    _table, *weights = min(steps[:-1], key=len)
+    assert sorted(weights) == [(4,), (4, 32), (32,)]
+
+
+@pytest.mark.parametrize(("recipe", "labeller"), [(recipes.PAPER, FROM_ARC), (recipes.SMALL, FROM_STATE)])
+def test_parts_combine_freely(train, held_out, tmp_path, recipe, labeller):
+    encoder = Layers("bilstm-1", units=16, layers=1)
+    state_features = replace(recipe.architecture.state_features, units=32)
+    shape = replace(recipe.architecture, encoder=encoder, state_features=state_features, labeller=Part(labeller))
+    _, report = train(
+        tmp_path, recipe=replace(recipe, architecture=shape, schedule=FixedEpochs(25), learning_rate=0.01)
+    )
+    assert report.dev_las > 70
+    assert Model.load(tmp_path).blueprint.architecture == shape
 
 
 def test_a_finished_parser_is_replaced_only_when_asked(train, tmp_path):
@@ -108,8 +186,12 @@ def test_logged_scores_are_the_official_scorers_for_the_saved_model(train, held_
     assert (best.step, best.value) == pytest.approx((report.best_step, report.dev_las))
 
 
-def test_a_spent_budget_still_leaves_a_parser(train, tmp_path):
+def test_a_spent_budget_still_leaves_a_parser_and_says_so(train, tmp_path, caplog):
+    assert not train(tmp_path / "whole", minutes=100)[1].cut_short
+    assert "short" not in caplog.text
     _, report = train(tmp_path, dev=None, minutes=0)
+    assert report.cut_short
+    assert "short, at step 1 of" in caplog.text
     assert (report.steps, report.trees, report.trees_held_out) == (1, 72, 8)
     assert Parser.load(tmp_path).parse([["a"]])[0].deprels == ["root"]
 
@@ -154,7 +236,8 @@ def test_label_subtypes_are_kept(train, held_out, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"recipe": "paper", "size": "small"}, "paper is base"),
+        ({"recipe": "fancy"}, "paper is base"),
+        ({"size": "small"}, "has its own sizes"),
         ({"device": "abacus"}, "the device 'abacus' cannot be used"),
         ({"minutes": float("nan")}, "minutes is nan"),
         ({"threads": -1}, "threads is -1"),

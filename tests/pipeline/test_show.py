@@ -5,7 +5,6 @@ import xml.etree.ElementTree as ET
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from parse_gym import ParseGymError, Sentence, load_system
@@ -34,16 +33,18 @@ def untrained(tmp_path_factory):
     """The folder of a parser with random weights."""
     import torch
 
-    from parse_gym_parser.decoding import confidence
-    from parse_gym_parser.model.stored import Blueprint, Model
+    from parse_gym_parser.model.blueprint import Blueprint
+    from parse_gym_parser.model.parts import AFFIXES
+    from parse_gym_parser.model.stored import Model
     from parse_gym_parser.model.vocabulary import Vocabulary
     from parse_gym_parser.training import recipes
     from parse_gym_parser.training.network import Network
 
     torch.manual_seed(0)
-    blueprint = Blueprint(load_system("hybrid"), recipes.SMALL.architecture, Vocabulary.collect(False, [CROSSING]))
+    blueprint = Blueprint(load_system("hybrid"), recipes.SMALL.architecture, Vocabulary.collect(AFFIXES, [CROSSING]))
     folder = tmp_path_factory.mktemp("parser")
-    Model(blueprint, Network(blueprint).weights(), np.zeros(confidence.SIGNALS)).save(folder)
+    network = Network(blueprint)
+    Model(blueprint, {name: network.weight(name) for name in blueprint.weight_shapes}).save(folder)
     return str(folder)
 
 

@@ -1,8 +1,8 @@
-"""One direction of an LSTM layer, over sentences of any lengths at once, in fixed point and without padding."""
+"""A BiLSTM layer, over sentences of any lengths at once, in fixed point and without padding."""
 
 import numpy as np
 
-from parse_gym.jit import compiled, vectorized
+from parse_gym.jit import copy, inner_vectorized, lean
 from parse_gym_parser.compiled import fixed_point
 from parse_gym_parser.compiled.fixed_point import BLOCK_ROWS, ONE, Matrix
 
@@ -18,7 +18,7 @@ def pack_lstm(inputs: np.ndarray, recurrent: np.ndarray, bias: np.ndarray, input
     return fixed_point.pack(np.hstack([inputs, recurrent]) * halves[:, None], bias * halves, bounds)
 
 
-@vectorized
+@inner_vectorized
 def tanh(value: np.float32) -> np.float32:
     """Lambert's continued fraction, within 1e-4. Unlike the library's tanh, it vectorizes."""
     x = min(max(value, -TANH_LIMIT), TANH_LIMIT)
@@ -28,51 +28,59 @@ def tanh(value: np.float32) -> np.float32:
     return x * above / below
 
 
-@vectorized
+@inner_vectorized
 def _tanh_in_place(values: np.ndarray) -> None:
     for index in range(len(values)):
         values[index] = tanh(values[index])
 
 
-@vectorized
+@inner_vectorized
 def _update(gates: np.ndarray, cell: np.ndarray, output: np.ndarray) -> None:
     units = len(cell)
     _tanh_in_place(gates)
-    enter, keep, new, leave = gates[:units], gates[units:], gates[2 * units :], gates[3 * units :]
+    input_gate, forget_gate, cell_gate, output_gate = gates, gates[units:], gates[2 * units :], gates[3 * units :]
     for unit in range(units):
-        cell[unit] = (HALF + HALF * keep[unit]) * cell[unit] + (HALF + HALF * enter[unit]) * new[unit]
-    copy(cell, enter)
-    _tanh_in_place(enter)
+        cell[unit] = (HALF + HALF * forget_gate[unit]) * cell[unit] + (HALF + HALF * input_gate[unit]) * cell_gate[unit]
+    squashed = gates[:units]  # the input gate is spent
+    copy(cell, squashed)
+    _tanh_in_place(squashed)
     for unit in range(units):
-        output[unit] = np.int32(np.rint((HALF + HALF * leave[unit]) * enter[unit] * FLOAT_ONE))
+        output[unit] = np.int32(np.rint((HALF + HALF * output_gate[unit]) * squashed[unit] * FLOAT_ONE))
 
 
-@vectorized
-def copy(source: np.ndarray, target: np.ndarray) -> None:
-    for index in range(len(source)):
-        target[index] = source[index]
+def run_bilstm(ahead: Matrix, back: Matrix, inputs: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """For each word, the output of `ahead` and then that of `back`."""
+    order, units = np.argsort(-np.diff(offsets), kind="stable"), len(ahead.bias) // 4
+    outputs, gates = np.empty((len(inputs), 2 * units), np.int16), np.empty((BLOCK_ROWS, 4 * units), np.float32)
+    for block in np.split(order, range(BLOCK_ROWS, len(order), BLOCK_ROWS)):
+        starts, ends = offsets[block], offsets[block + 1]
+        for matrix, firsts, step in (ahead, starts, 1), (back, ends - 1, -1):
+            joined = np.zeros((len(block), inputs.shape[1] + units), np.int16)
+            cells = np.zeros((len(block), units), np.float32)
+            _read(matrix, inputs, firsts, ends - starts, step, joined, gates, cells, outputs)
+    return outputs
 
 
-@compiled
-def run_lstm(
-    matrix: Matrix, inputs: np.ndarray, starts: np.ndarray, lengths: np.ndarray, step: int, outputs: np.ndarray
+@lean
+def _read(
+    matrix: Matrix,
+    inputs: np.ndarray,
+    firsts: np.ndarray,
+    lengths: np.ndarray,
+    step: int,
+    joined: np.ndarray,
+    gates: np.ndarray,
+    cells: np.ndarray,
+    outputs: np.ndarray,
 ) -> None:
-    """Read each sentence from `starts`, moving by `step`. Forwards fills the left half of `outputs`, else the right.
-
-    The sentences must come longest first.
-    """
-    width, units = inputs.shape[1], outputs.shape[1] // 2
-    column = 0 if step > 0 else units
-    gates = np.empty((BLOCK_ROWS, 4 * units), np.float32)
-    for block in range(0, len(lengths), BLOCK_ROWS):
-        active = min(BLOCK_ROWS, len(lengths) - block)
-        joined, cells = np.zeros((active, width + units), np.int16), np.zeros((active, units), np.float32)
-        for time in range(lengths[block]):
-            while lengths[block + active - 1] <= time:
-                active -= 1
-            for row in range(active):
-                copy(inputs[starts[block + row] + step * time], joined[row])
-            fixed_point.multiply(joined[:active], matrix, gates)
-            for row in range(active):
-                _update(gates[row], cells[row], joined[row, width:])
-                copy(joined[row, width:], outputs[starts[block + row] + step * time, column:])
+    """Read sentences, the longest first, from `firsts` by `step`. `joined` holds an input and the last output."""
+    width, column, active = inputs.shape[1], 0 if step > 0 else cells.shape[1], len(lengths)
+    for time in range(lengths[0]):
+        while lengths[active - 1] <= time:
+            active -= 1
+        for row in range(active):
+            copy(inputs[firsts[row] + step * time], joined[row])
+        fixed_point.multiply(joined[:active], matrix, gates)
+        for row in range(active):
+            _update(gates[row], cells[row], joined[row, width:])
+            copy(joined[row, width:], outputs[firsts[row] + step * time, column:])

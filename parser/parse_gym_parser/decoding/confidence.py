@@ -6,25 +6,23 @@ import numpy as np
 
 from parse_gym.treebank import Sentence
 from parse_gym.treebank.scoring.metrics import same_label
-from parse_gym_parser.decoding.greedy import LEADS
 
-SIGNALS = 2 * (LEADS + 1) + 5
 RIDGE = 1.0
 NEWTON_STEPS = 12
-LONGEST_LEAD = 15.0
+WIDEST_MARGIN = 15.0
 
 
-def arc_signals(leads: np.ndarray, label_leads: np.ndarray, heads: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def arc_signals(margins: np.ndarray, label_margins: np.ndarray, heads: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """What the regression reads, one row a word."""
     lengths = np.diff(offsets)
     first = np.repeat(offsets[:-1], lengths)
     own, is_root = np.arange(len(heads)), heads == 0
     head = np.where(is_root, own, first + heads - 1)
-    all_leads = np.minimum(np.column_stack([leads, np.where(is_root, LONGEST_LEAD, label_leads)]), LONGEST_LEAD)
-    closest = np.minimum(leads.min(axis=1), LONGEST_LEAD)
+    all_margins = np.minimum(np.column_stack([margins, np.where(is_root, WIDEST_MARGIN, label_margins)]), WIDEST_MARGIN)
+    closest = np.minimum(margins.min(axis=1), WIDEST_MARGIN)
     sentence_doubt = np.repeat(np.add.reduceat(np.exp(-closest), offsets[:-1]) / lengths, lengths)
     context = [np.log1p(closest[head]), np.log1p(abs(head - own)), sentence_doubt, is_root, np.ones(len(heads))]
-    return np.column_stack([all_leads / LONGEST_LEAD, np.log1p(all_leads), *context])
+    return np.column_stack([all_margins / WIDEST_MARGIN, np.log1p(all_margins), *context])
 
 
 def confidences(signals: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
@@ -33,10 +31,10 @@ def confidences(signals: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
 
 def calibrate(signals: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Fit the coefficients by Newton's method. The ridge keeps them finite when every arc is right."""
-    coefficients = np.zeros(SIGNALS)
+    coefficients = np.zeros(signals.shape[1])
     for _ in range(NEWTON_STEPS):
         predicted = confidences(signals, coefficients)
-        curvature = (signals.T * (predicted * (1 - predicted))) @ signals + RIDGE * np.eye(SIGNALS)
+        curvature = (signals.T * (predicted * (1 - predicted))) @ signals + RIDGE * np.eye(len(coefficients))
         coefficients += np.linalg.solve(curvature, signals.T @ (right - predicted) - RIDGE * coefficients)
     return coefficients
 

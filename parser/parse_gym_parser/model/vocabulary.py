@@ -9,7 +9,10 @@ from unicodedata import normalize
 
 import numpy as np
 
+from parse_gym.errors import ParseGymError
 from parse_gym.treebank import Sentence
+from parse_gym.trees.heads import MAX_WORDS
+from parse_gym_parser.model import parts
 
 ROOT_LABEL = "root"
 NOTHING = 0  # the row of whatever is unknown, missing or hidden; it stays zero
@@ -59,16 +62,18 @@ class Channel:
         return self.split(normalize("NFC", cell))  # some editors and PDFs store accents apart from their letters
 
 
-PAPER_CHANNELS = {
-    "form": Channel("forms", _whole, 1),
-    "upos": Channel("upos", _tag, 1),
-    "feats": Channel("feats", _tag, 1),
-    "characters": Channel("forms", _characters, MAX_CHARACTERS + 2),
-}
-TUNED_CHANNELS = {
-    "form": Channel("forms", _form_and_affixes, 8, min_count=2),
-    "upos": Channel("upos", _tag, 1),
-    "feats": Channel("feats", _features, MAX_FEATURES),
+CHANNELS = {
+    parts.CHARACTERS: {
+        "form": Channel("forms", _whole, 1),
+        "upos": Channel("upos", _tag, 1),
+        "feats": Channel("feats", _tag, 1),
+        "characters": Channel("forms", _characters, MAX_CHARACTERS + 2),
+    },
+    parts.AFFIXES: {
+        "form": Channel("forms", _form_and_affixes, 8, min_count=2),
+        "upos": Channel("upos", _tag, 1),
+        "feats": Channel("feats", _features, MAX_FEATURES),
+    },
 }
 
 
@@ -84,15 +89,20 @@ class Words:
 class Vocabulary:
     """The keys of each embedding table, and the labels that a word below the root can have."""
 
-    def __init__(self, paper: bool, keys: Mapping[str, Sequence[str]], labels: Sequence[str]) -> None:
-        self.channels = PAPER_CHANNELS if paper else TUNED_CHANNELS
+    def __init__(self, inputs: str, keys: Mapping[str, Sequence[str]], labels: Sequence[str]) -> None:
+        self.inputs, self.channels = inputs, CHANNELS[inputs]
         self.keys, self.labels = {name: list(keys[name]) for name in self.channels}, list(labels)
         self._look_up = {name: _cached_look_up(channel, keys[name]) for name, channel in self.channels.items()}
+        if not all(isinstance(label, str) for label in self.labels):
+            raise ValueError("a label is no text")
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        return Vocabulary, (self.inputs, self.keys, self.labels)  # the caches cannot be pickled
 
     @classmethod
-    def collect(cls, paper: bool, sentences: Sequence[Sentence]) -> "Vocabulary":
+    def collect(cls, inputs: str, sentences: Sequence[Sentence]) -> "Vocabulary":
         keys = {}
-        for name, channel in (PAPER_CHANNELS if paper else TUNED_CHANNELS).items():
+        for name, channel in CHANNELS[inputs].items():
             counts: Counter[str] = Counter()
             for cell, times in Counter(_column(sentences, channel.column)).items():
                 for key in channel.keys_of(cell):
@@ -100,12 +110,16 @@ class Vocabulary:
             keys[name] = [key for key, times in counts.most_common(MAX_KEYS) if times >= channel.min_count]
         used = {label for one in sentences for label, head in zip(one.deprels, one.heads, strict=True) if head}
         labels = sorted(label for label in used if label.partition(":")[0] != ROOT_LABEL)
-        return cls(paper, keys, labels or ["dep"])
+        return cls(inputs, keys, labels or ["dep"])
 
     def table_size(self, name: str) -> int:
         return len(self.keys[name]) + 1
 
     def encode(self, sentences: Sequence[Sentence]) -> Words:
+        if not all(1 <= len(one.forms) == len(one.upos) == len(one.feats) <= MAX_WORDS for one in sentences):
+            raise ParseGymError(
+                f"a sentence needs 1 to {MAX_WORDS:,} forms, and as many upos and feats: one was edited"
+            )
         columns = {name: _distinct(_column(sentences, name)) for name in ("forms", "upos", "feats")}
         types, rows = {}, {}
         for name, channel in self.channels.items():

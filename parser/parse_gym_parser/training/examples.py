@@ -4,13 +4,15 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import cast
 
 import numpy as np
 
+from parse_gym.errors import ParseGymError
 from parse_gym.oracles.derivable import derivable
 from parse_gym.transitions.system import System
 from parse_gym.treebank import Sentence
+from parse_gym.trees.heads import checked_heads
+from parse_gym.trees.projectivity import lift_shortest_arc
 from parse_gym_parser.model.vocabulary import NO_LABEL, NOTHING, Vocabulary
 from parse_gym_parser.training.recipes import Recipe
 
@@ -28,30 +30,32 @@ def hold_out(sentences: Sequence[Sentence]) -> tuple[list[Sentence], list[Senten
 
 
 def heads_of(sentences: Sequence[Sentence]) -> list[list[int]]:
-    return [cast("list[int]", sentence.heads) for sentence in sentences]
+    """Checked again, since a sentence's lists may have been edited, and compiled code checks no index."""
+    for one in sentences:
+        if not len(one.forms) == len(one.heads) == len(one.deprels):
+            raise ParseGymError(f"a sentence of {len(one.forms)} words needs as many heads and deprels: one was edited")
+        one.require_tree()
+    return [checked_heads(one.heads) for one in sentences]
+
+
+def require_words(sentences: Sequence[Sentence], split: str = "training") -> None:
+    if all(form == "_" for one in sentences for form in one.forms):
+        raise ParseGymError(
+            f"every FORM of the {split} set is _, so there are no words to learn from. "
+            "Some treebanks withhold their text: their README says how to restore it"
+        )
 
 
 def lift_until_derivable(system: System, trees: Sequence[list[int]]) -> list[list[int]]:
-    """Lift the shortest crossing arc to its grandparent until the system derives the tree (Nivre and Nilsson 2005)."""
-    lifted, pending = list(trees), np.arange(len(trees))
-    while len(pending) and len(pending := pending[~derivable(system, [lifted[index] for index in pending])]):
-        before = [lifted[index] for index in pending]
+    """Lift one crossing arc after another, until the system derives the tree."""
+    lifted, pending = list(trees), list(range(len(trees)))
+    while pending:
+        found = derivable(system, [lifted[index] for index in pending])
+        changes = {index: lift_shortest_arc(lifted[index]) for index, ok in zip(pending, found, strict=True) if not ok}
+        pending = [index for index, heads in changes.items() if heads != lifted[index]]
         for index in pending:
-            lifted[index] = _lift_one_arc(lifted[index])
-        pending = pending[[lifted[index] != old for index, old in zip(pending, before, strict=True)]]
+            lifted[index] = changes[index]
     return lifted
-
-
-def _lift_one_arc(heads: list[int]) -> list[int]:
-    def is_below(word: int, ancestor: int) -> bool:
-        while word and word != ancestor:
-            word = heads[word - 1]
-        return word == ancestor
-
-    for word, head in sorted(enumerate(heads, 1), key=lambda arc: abs(arc[0] - arc[1])):
-        if not all(is_below(between, head) for between in range(min(word, head) + 1, max(word, head))):
-            return [*heads[: word - 1], heads[head - 1], *heads[word:]]
-    return heads
 
 
 def fingerprint(sentences: Sequence[Sentence]) -> str:
@@ -87,7 +91,7 @@ class Examples:
             self.steps_per_epoch = -(-len(sentences) // recipe.batch_sentences)
         else:
             self.steps_per_epoch = min(len(sentences), -(-self.words // recipe.words_per_batch(self.words)))
-        self.planned_steps = recipe.planned_steps(self.words, self.steps_per_epoch)
+        self.planned_steps = recipe.schedule.planned_steps(self.words, self.steps_per_epoch)
         self._epoch = lru_cache(1)(self._cut_epoch)
 
     def batch(self, step: int, rng: np.random.Generator) -> Batch:

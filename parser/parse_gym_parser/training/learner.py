@@ -6,20 +6,20 @@ from torch import Tensor
 from torch.nn import functional
 
 from parse_gym.oracles.base import Oracle
-from parse_gym_parser.compiled import scorer as scoring
-from parse_gym_parser.model.stored import Blueprint
+from parse_gym.transitions.kernel import NONE
+from parse_gym_parser.compiled.scorer import action_scorer
+from parse_gym_parser.encoders.bilstm import Dropout, no_dropout
+from parse_gym_parser.model import parts
+from parse_gym_parser.model.blueprint import Blueprint
+from parse_gym_parser.model.features import describe_arcs
 from parse_gym_parser.model.vocabulary import NO_LABEL
-from parse_gym_parser.training import losses
 from parse_gym_parser.training.examples import Batch
-from parse_gym_parser.training.network import Dropout, Network
+from parse_gym_parser.training.losses import LOSSES
+from parse_gym_parser.training.network import Network
 from parse_gym_parser.training.recipes import Recipe
 from parse_gym_parser.training.rollout import Policy, Rollout, roll_out
 
 SHORT_RUN = 2_500  # steps; in longer runs the weights decay as much in all, and so less each step
-GRADIENT_NORM = 1.0
-LABEL_WEIGHT, TAG_WEIGHT, HEAD_WEIGHT = 2.0, 0.5, 0.5  # against the actions' loss
-HEAD_START = 2.0  # for each arc of margin
-MARGIN_RANGE = (0.4, 1.5)  # in arcs: a mere preference is still taught, and a disaster does not drown the rest
 MOMENTS = ("exp_avg", "exp_avg_sq", "step")
 
 
@@ -29,15 +29,15 @@ class Learner:
     def __init__(
         self, blueprint: Blueprint, recipe: Recipe, oracle: Oracle, steps: int, seed: int, device: torch.device
     ) -> None:
-        self.recipe, self.oracle, self._paper = recipe, oracle, recipe.architecture.paper
+        self.recipe, self.oracle, self.blueprint = recipe, oracle, blueprint
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            self.network = Network(blueprint).to(device)
+            self.network = Network(blueprint, auxiliary=bool(recipe.tag_weight or recipe.head_weight)).to(device)
         self._parameters = dict(self.network.named_parameters())
         self._averages = {name: weight.detach().clone() for name, weight in self._parameters.items()}
         self._optimizer = torch.optim.AdamW(
             self._parameters.values(),
-            betas=(0.9, 0.999 if self._paper else 0.95),
+            betas=(0.9, recipe.adam_beta2),
             weight_decay=recipe.weight_decay * min(1.0, SHORT_RUN / steps),
             fused=device.type in ("cpu", "cuda"),
         )
@@ -47,20 +47,18 @@ class Learner:
     ) -> tuple[float, float]:
         """Take one step at the learning rate `rate`. Returns the loss a word and the oracle's seconds."""
         recipe, network = self.recipe, self.network
-        runs = None if self._paper else np.diff(batch.offsets)
-        layers = network.encode(batch.rows, batch.offsets, self._dropout(recipe.dropout, rng, runs))
+        runs = np.diff(batch.offsets) if recipe.variational_dropout else None
+        layers = network.encoder(batch.rows, batch.offsets, self._dropout(recipe.dropout, rng, runs))
         table = network.table(layers[-1])
-        scorer = network.blueprint.scorer(network.weights(), table.detach().cpu().numpy())
+        scorer = action_scorer(self.blueprint, network.weight, table.detach().cpu().numpy())
         exploration = recipe.exploration if may_explore and self.oracle.dynamic else 0.0
-        policy = Policy(exploration, recipe.tolerance, recipe.free_shift)
-        rollout = roll_out(self.oracle, scorer, batch.heads, batch.offsets, policy, rng)
-        if self._paper:
-            loss = self._paper_loss(batch, table, rollout)
-        else:
-            loss = self._tuned_loss(batch, table, rollout, self._dropout(recipe.hidden_dropout, rng))
-            loss = (
-                loss + TAG_WEIGHT * self._tag_loss(batch, layers[0]) + HEAD_WEIGHT * self._head_loss(batch, layers[-1])
-            )
+        policy, width = Policy(exploration, recipe.tolerance, recipe.free_shift), self.blueprint.features_per_state
+        rollout = roll_out(self.oracle, scorer, width, batch.heads, batch.offsets, policy, rng)
+        loss = self._parsing_loss(batch, table, rollout, self._dropout(recipe.hidden_dropout, rng))
+        if recipe.tag_weight:
+            loss = loss + recipe.tag_weight * self._tag_loss(batch, layers[0])
+        if recipe.head_weight:
+            loss = loss + recipe.head_weight * self._head_loss(batch, layers[-1])
         loss = loss / len(batch.heads)
         self._optimizer.zero_grad()
         loss.backward()
@@ -69,8 +67,7 @@ class Learner:
 
     def averaged_weights(self) -> dict[str, np.ndarray]:
         """Rounded as in a parser file, so that dev scores are those of the saved model."""
-        names = self.network.blueprint.weight_shapes
-        return {name: self._averages[name].half().float().cpu().numpy() for name in names}
+        return {name: self._averages[name].half().float().cpu().numpy() for name in self.blueprint.weight_shapes}
 
     def state(self) -> dict[str, np.ndarray]:
         """All that a resumed run needs."""
@@ -91,34 +88,26 @@ class Learner:
                     key: value.view(() if key == "step" else weight.shape) for key, value in moments.items()
                 }
 
-    def _paper_loss(self, batch: Batch, table: Tensor, rollout: Rollout) -> Tensor:
+    def _parsing_loss(self, batch: Batch, table: Tensor, rollout: Rollout, drop: Dropout) -> Tensor:
         network = self.network
-        hidden = network.state_layer(table, rollout.features)
-        action_loss = losses.multi_margin_loss(network.actions(hidden), network.tensor(rollout.margins))
-        right = np.flatnonzero(rollout.attached_words != scoring.NO_WORD)
-        inputs = network.with_actions(hidden.index_select(0, network.tensor(right)), rollout.actions[right])
-        return action_loss + self._label_loss(inputs, batch.labels[rollout.attached_words[right]])
-
-    def _tuned_loss(self, batch: Batch, table: Tensor, rollout: Rollout, drop: Dropout) -> Tensor:
-        network = self.network
-        scores = network.actions(drop(network.state_layer(table, rollout.features)))
-        margins = network.tensor(rollout.margins)
-        is_worse = margins.isfinite() & (margins > 0)
-        head_starts = torch.where(is_worse, HEAD_START * margins.clamp(*MARGIN_RANGE), margins)
-        action_loss = losses.softmax_margin_loss(scores, head_starts)
-        arcs = scoring.describe_arcs(batch.heads, batch.offsets, network.blueprint.rows_per_word)
-        return action_loss + LABEL_WEIGHT * self._label_loss(drop(network.arc_layer(table, arcs)), batch.labels)
-
-    def _label_loss(self, inputs: Tensor, labels: np.ndarray) -> Tensor:
-        scores = self.network.labels(inputs)
-        return functional.cross_entropy(scores, self.network.tensor(labels), ignore_index=NO_LABEL, reduction="sum")
+        hidden = drop(network.state_layer(table, rollout.features))
+        action_loss = LOSSES[self.recipe.loss](network.actions(hidden), network.tensor(rollout.margins))
+        if self.blueprint.architecture.labeller.name == parts.FROM_STATE:
+            right = np.flatnonzero(rollout.attached_words != NONE)
+            inputs = network.with_actions(hidden.index_select(0, network.tensor(right)), rollout.actions[right])
+            labels = network.tensor(batch.labels[rollout.attached_words[right]])
+        else:
+            arcs = describe_arcs(batch.heads, batch.offsets, self.blueprint.rows_per_word)
+            inputs, labels = drop(network.arc_layer(table, arcs)), network.tensor(batch.labels)
+        label_loss = functional.cross_entropy(network.labels(inputs), labels, ignore_index=NO_LABEL, reduction="sum")
+        return action_loss + self.recipe.label_weight * label_loss
 
     def _tag_loss(self, batch: Batch, vectors: Tensor) -> Tensor:
         """Guessing the hidden tags teaches the first layer to do without them."""
         network = self.network
         hidden = np.flatnonzero(batch.rows["upos"][:, 0] != batch.tags["upos"][:, 0])
         scores = network.tagger(vectors.index_select(0, network.tensor(hidden)))
-        tags = len(network.embeddings["upos"])
+        tags = self.blueprint.vocabulary.table_size("upos")
         features = torch.zeros_like(scores[:, tags:]).scatter_(1, network.tensor(batch.tags["feats"][hidden]), 1.0)
         upos = functional.cross_entropy(
             scores[:, :tags], network.tensor(batch.tags["upos"][hidden, 0]), reduction="sum"
@@ -139,8 +128,8 @@ class Learner:
     @torch.no_grad()
     def _update(self, step: int, rate: float) -> None:
         recipe, weights = self.recipe, list(self._parameters.values())
-        if not self._paper:
-            torch.nn.utils.clip_grad_norm_(weights, GRADIENT_NORM, foreach=True)
+        if recipe.gradient_norm is not None:
+            torch.nn.utils.clip_grad_norm_(weights, recipe.gradient_norm)
         self._optimizer.param_groups[0]["lr"] = rate
         self._optimizer.step()
         for average, weight in zip(self._averages.values(), weights, strict=True):
@@ -149,7 +138,7 @@ class Learner:
     def _dropout(self, rate: float, rng: np.random.Generator, runs: np.ndarray | None = None) -> Dropout:
         """Masks come from NumPy, which draws them several times faster than torch, and from the step's own seed.
 
-        `runs` are the lengths of stretches of rows that share a mask (Gal and Ghahramani 2016).
+        `runs` are the lengths of stretches of rows that share a mask.
         """
 
         def drop(values: Tensor) -> Tensor:
@@ -157,4 +146,4 @@ class Learner:
             masks = (draws >= rate) * np.float32(1 / (1 - rate))
             return values * self.network.tensor(masks if runs is None else masks.repeat(runs, axis=0))
 
-        return drop
+        return drop if rate else no_dropout

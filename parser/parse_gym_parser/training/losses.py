@@ -3,6 +3,9 @@
 import torch
 from torch import Tensor
 
+COST_PER_ARC = 2.0
+MARGIN_RANGE = (0.4, 1.5)  # in arcs: a mere preference is still taught, and a disaster does not drown the rest
+
 
 def multi_margin_loss(scores: Tensor, margins: Tensor) -> Tensor:
     """Section 2.4 of the paper: the best action must lead each other one by that action's margin.
@@ -15,6 +18,10 @@ def multi_margin_loss(scores: Tensor, margins: Tensor) -> Tensor:
 
 
 def softmax_margin_loss(scores: Tensor, margins: Tensor) -> Tensor:
-    """Gimpel and Smith (2010): each action gets its margin as a head start, and any of the best actions is right."""
-    handicapped = torch.where(margins.isfinite(), scores + margins, -torch.inf)
-    return (handicapped.logsumexp(dim=1) - scores.masked_fill(margins > 0, -torch.inf).logsumexp(dim=1)).sum()
+    """Gimpel and Smith (2010): a softmax over cost-augmented scores, in which any of the best actions is right."""
+    costs = torch.where(margins > 0, COST_PER_ARC * margins.clamp(*MARGIN_RANGE), 0)
+    augmented = torch.where(margins.isfinite(), scores + costs, -torch.inf)
+    return (augmented.logsumexp(dim=1) - scores.masked_fill(margins > 0, -torch.inf).logsumexp(dim=1)).sum()
+
+
+LOSSES = {"multi-margin": multi_margin_loss, "softmax-margin": softmax_margin_loss}

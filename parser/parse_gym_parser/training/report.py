@@ -15,9 +15,10 @@ class TrainingReport:
         trees_skipped: Left out because the system cannot derive them.
         trees_lifted: Made derivable for a static oracle, by lifting crossing arcs.
         trees_held_out: Set aside as the dev set, when none was given.
-        minutes: By the clock, which is what a budget counts.
+        minutes: By the clock, which is what a budget counts. No time includes compiling.
         oracle_seconds: Spent asking the oracle.
         step_seconds: Spent on training steps, `oracle_seconds` included.
+        cut_short: Whether the time budget ended the run before its steps were done.
     """
 
     dev_uas: float = 0.0
@@ -32,3 +33,4 @@ class TrainingReport:
     cpu_minutes: float = 0.0
     oracle_seconds: float = 0.0
     step_seconds: float = 0.0
+    cut_short: bool = False

@@ -57,11 +57,11 @@ def run(
     out = out or _default_folder(f"{name}-{chosen.name}", reuse=resume or overwrite)
 
     from parse_gym_parser.training.recipes import find_recipe
-    from parse_gym_parser.training.run_files import RunFolder
+    from parse_gym_parser.training.run_files import parser_run
 
     find_recipe(recipe.value, size.value)  # what the parser would refuse is refused before an oracle is trained
-    RunFolder(out, {}, resume=resume, overwrite=overwrite)
-    _describe(name, train, chosen)
+    with parser_run(out).claim(resume=resume, overwrite=overwrite):
+        _describe(name, train, chosen)
 
     from parse_gym_pipeline.teaching import find_teacher, teach_and_score
 

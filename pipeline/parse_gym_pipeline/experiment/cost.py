@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 
 from parse_gym_parser.training.recipes import find_recipe
+from parse_gym_parser.training.schedules import EarlyStopping
 from parse_gym_pipeline.experiment.cells import Cell, Method
 from parse_gym_pipeline.experiment.corpora import DataFacts
 from parse_gym_pipeline.experiment.store import Result
@@ -55,7 +56,7 @@ def _guess(method: Method, data: DataFacts) -> float:
     if recipe.batch_sentences is not None:
         batch_words = math.ceil(recipe.batch_sentences * data.words / data.sentences)
     steps_per_epoch = math.ceil(data.words / batch_words)
-    steps = recipe.planned_steps(data.words, steps_per_epoch)
-    if recipe.epochs is None:
-        steps = min(steps, CHECKS_BEFORE_STOPPING * recipe.steps_between_checks(data.words, steps_per_epoch))
+    steps = recipe.schedule.planned_steps(data.words, steps_per_epoch)
+    if isinstance(recipe.schedule, EarlyStopping):
+        steps = min(steps, CHECKS_BEFORE_STOPPING * recipe.schedule.steps_between_checks(data.words, steps_per_epoch))
     return steps * batch_words / WORDS_TRAINED_A_SECOND[_kind(method)] / 60

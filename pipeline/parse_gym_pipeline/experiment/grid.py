@@ -120,7 +120,7 @@ class _Reader:
         minutes, methods = _minutes(block, "minutes"), []
         systems = [self._system(text) for text in _texts(block, "systems")]
         for system, recipe, oracle in product(systems, _texts(block, "recipes"), _texts(block, "oracles")):
-            is_a_choice = find_recipe(recipe, size).architecture.paper  # the tuned recipe always keeps all trees
+            is_a_choice = not find_recipe(recipe, size).all_trees  # the tuned recipe always keeps all trees
             name = self._oracle(oracle, system)
             methods.append(Method(system, name, recipe, size, minutes, all_trees and is_a_choice))
         treebanks, seeds = self._treebanks(block, "treebanks"), _seeds(block["seeds"])

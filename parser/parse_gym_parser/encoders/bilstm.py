@@ -1,0 +1,97 @@
+"""The BiLSTM encoder in torch: what training uses, and the reference for `compiled/encoder.py`."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from parse_gym.runs.compute import checked_device
+from parse_gym.treebank import Sentence
+from parse_gym_parser.encoders.character_cnn import convolve
+from parse_gym_parser.model.blueprint import CHARACTER_DIMENSION, DIRECTIONS, FILTER_WIDTHS, FILTERS, Blueprint
+from parse_gym_parser.model.stored import Model
+from parse_gym_parser.model.vocabulary import NOTHING
+
+Dropout = Callable[[Tensor], Tensor]
+
+
+def no_dropout(values: Tensor) -> Tensor:
+    return values
+
+
+class BiLSTMEncoder(nn.Module):
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__()
+        shape, widths = blueprint.architecture.encoder, blueprint.input_widths
+        self.embeddings, self.layers = nn.ParameterDict(), shape.layers
+        for name in widths:
+            table = torch.randn(blueprint.weight_shapes[f"encoder.embeddings.{name}"])
+            table[NOTHING] = 0
+            self.embeddings[name] = table * (0.1 if name == "form" else 0.5)
+        sizes = [sum(widths.values())] + [2 * shape.units] * (shape.layers - 1)
+        self.lstms = nn.ModuleDict(
+            {f"{way}{layer}": _new_lstm(size, shape.units) for layer, size in enumerate(sizes) for way in DIRECTIONS}
+        )
+        if "characters" in widths:
+            self.filters = nn.ModuleList(
+                nn.Conv1d(CHARACTER_DIMENSION, FILTERS, width, padding=width // 2) for width in FILTER_WIDTHS
+            )
+
+    def forward(self, rows: dict[str, np.ndarray], offsets: np.ndarray, drop: Dropout = no_dropout) -> list[Tensor]:
+        """Each layer's vectors for the words, which have the embedding rows `rows`."""
+        vectors = torch.cat([self._embed(name, rows[name]) for name in self.embeddings], dim=1)
+        layers, vectors = [], drop(vectors)
+        for layer in range(self.layers):
+            ahead, back = (self.lstms[f"{way}{layer}"] for way in DIRECTIONS)
+            vectors = drop(bilstm(ahead, back, vectors, offsets))
+            layers.append(vectors)
+        return layers
+
+    def _embed(self, name: str, rows: np.ndarray) -> Tensor:
+        table, used = self.embeddings[name], rows != NOTHING
+        if name == "characters":
+            return convolve(table, self.filters, rows)
+        starts = np.cumsum(used.sum(axis=1)) - used.sum(axis=1)
+        keys, bags = (torch.from_numpy(array).to(table.device) for array in (rows[used], starts))
+        return functional.embedding_bag(keys, table, bags, mode="sum")
+
+
+class TorchEncoder:
+    """A trained model's `Encoder` on a torch device."""
+
+    def __init__(self, model: Model, device: str) -> None:
+        with torch.random.fork_rng(devices=[]):
+            self._module, self._vocabulary = BiLSTMEncoder(model.blueprint), model.blueprint.vocabulary
+        self._module.load_state_dict({name: torch.from_numpy(one) for name, one in model.encoder_weights.items()})
+        self._slots = torch.from_numpy(model.weights["slots.weight"]).to(checked_device(torch, device))
+        self._module.to(self._slots.device).requires_grad_(False)
+
+    def encode(self, sentences: Sequence[Sentence]) -> Tensor:
+        words = self._vocabulary.encode(sentences)
+        return self._module({name: words.rows[name][types] for name, types in words.types.items()}, words.offsets)[-1]
+
+    def project(self, vectors: Tensor, products: np.ndarray) -> None:
+        torch.from_numpy(products).copy_(vectors @ self._slots.T)
+
+
+def bilstm(ahead: nn.Module, back: nn.Module, vectors: Tensor, offsets: np.ndarray) -> Tensor:
+    """One layer over sentences that lie end to end. Each direction is padded last, where that changes nothing."""
+    lengths = np.diff(offsets)
+    sentence, words, halves = np.repeat(np.arange(len(lengths)), lengths), np.arange(len(vectors)), []
+    for lstm, time in (ahead, words - offsets[sentence]), (back, offsets[sentence + 1] - 1 - words):
+        places = torch.from_numpy(time * len(lengths) + sentence).to(vectors.device)
+        padded = vectors.new_zeros(lengths.max() * len(lengths), vectors.shape[1]).index_copy(0, places, vectors)
+        halves.append(lstm(padded.view(lengths.max(), len(lengths), -1))[0].flatten(0, 1).index_select(0, places))
+    return torch.cat(halves, dim=1)
+
+
+def _new_lstm(inputs: int, units: int) -> nn.LSTM:
+    lstm = nn.LSTM(inputs, units)
+    for name, weight in lstm.named_parameters():
+        if name.startswith("weight"):
+            nn.init.orthogonal_(weight, gain=1.5)
+        else:
+            nn.init.zeros_(weight)
+    return lstm

@@ -1,0 +1,47 @@
+"""Parsers and checkpoints of format 1, restated in today's format. No other module knows the old one."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from parse_gym_parser.model import parts
+
+# Format 1 had two kinds of parser, told apart by a flag: these are their parts and what training fixed for them.
+_PARTS = {
+    True: (parts.CHARACTERS, parts.SLOTS, 2, parts.FROM_STATE),
+    False: (parts.AFFIXES, parts.SLOTS_AND_FACTS, 1, parts.FROM_ARC),
+}
+_CHOICES = "loss label_weight tag_weight head_weight adam_beta2 gradient_norm variational_dropout all_trees"
+_CHOSEN = {
+    True: ("multi-margin", 1.0, 0.0, 0.0, 0.999, None, False, False),
+    False: ("softmax-margin", 2.0, 0.5, 0.5, 0.95, 1.0, True, True),
+}
+
+
+def migrate(tensors: dict[str, np.ndarray], description: dict[str, Any]) -> None:
+    """Change what was read from a file, in place."""
+    if description["format_version"] != 1:
+        return
+    for name in list(tensors):
+        tensors[re.sub(r"(^|/)(embeddings|filters|lstms)\.", r"\1encoder.\2.", name)] = tensors.pop(name)
+    if description["kind"] == "parser":
+        description["parts"] = _parts(description.pop("architecture"))
+        return
+    recipe = description["recipe"]
+    stopping = {name: recipe.pop(name) for name in ("most_steps", "check_steps", "decay", "patience") if name in recipe}
+    epochs = recipe.pop("epochs")
+    recipe["schedule"] = {"name": "fixed-epochs", "epochs": epochs} if epochs else {"name": "early-stopping"} | stopping
+    recipe |= zip(_CHOICES.split(), _CHOSEN[recipe["architecture"]["paper"]], strict=True)
+    recipe["architecture"] = _parts(recipe["architecture"])
+
+
+def _parts(old: dict[str, Any]) -> dict[str, Any]:
+    inputs, state_features, hidden_layers, labeller = _PARTS[old["paper"]]
+    return {
+        "inputs": {"name": inputs, "form": old["form"], "upos": old["upos"], "feats": old["feats"]},
+        "encoder": {"name": parts.BILSTM, "units": old["lstm"], "layers": old["layers"]},
+        "state_features": {"name": state_features, "units": old["hidden"], "layers": hidden_layers},
+        "labeller": {"name": labeller},
+        "confidence": {"name": parts.LOGISTIC},
+    }

@@ -1,0 +1,121 @@
+"""The stored models were trained on the synthetic toy treebank. Never regenerate them: users have files like them."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+
+from parse_gym import ParseGymError, load_oracle
+from parse_gym.model_files import METADATA_KEY, ModelFormat
+from parse_gym_parser import Parser, train_parser
+from parse_gym_parser.model.migration import migrate
+from parse_gym_parser.model.stored import PARSER_FILE, PARSER_FORMAT, Model
+from parse_gym_parser.training.recipes import PAPER, SMALL, Recipe
+
+STORED = Path(__file__).parent / "stored"
+
+
+def edit_header(source, target, edit):
+    with safe_open(source, framework="numpy") as file:
+        header = json.loads(file.metadata()[METADATA_KEY])
+    edit(header)
+    save_file(load_file(source), target, {METADATA_KEY: json.dumps(header)})
+
+
+def resume(folder, **options):
+    return train_parser(folder / "train.conllu", out=folder, oracle=load_oracle("static"), resume=True, **options)
+
+
+@pytest.mark.parametrize("name", ["tuned-v1", "paper-v1", "tuned-v2", "paper-v2"])
+def test_a_stored_parser_parses_as_recorded_and_without_torch(name):
+    recorded = json.loads((STORED / name / "parses.json").read_text())
+    program = (
+        "import json, sys; from parse_gym_parser import Parser; import parse_gym_parser.training.run_files;"
+        "parsed = Parser.load(sys.argv[1]).parse(json.load(sys.stdin)); assert 'torch' not in sys.modules;"
+        "print(json.dumps([[one.heads, one.deprels, one.confidences] for one in parsed]))"
+    )
+    words = json.dumps([one["forms"] for one in recorded])
+    output = subprocess.check_output([sys.executable, "-c", program, STORED / name], input=words, text=True)
+    for expected, (heads, deprels, confidences) in zip(recorded, json.loads(output), strict=True):
+        assert (heads, deprels) == (expected["heads"], expected["deprels"])
+        assert confidences == pytest.approx(expected["confidences"], abs=0.01)
+
+
+@pytest.mark.parametrize("name", ["tuned-v1", "paper-v1"])
+def test_a_parser_of_format_1_is_saved_in_format_2_and_parses_alike(name, held_out, tmp_path):
+    (old := Parser.load(STORED / name)).save(tmp_path)
+    with PARSER_FORMAT.read(tmp_path / PARSER_FILE) as (_, description):
+        assert (description["format_version"], description["parts"]["encoder"]["name"]) == (2, "bilstm-1")
+    assert Parser.load(tmp_path).parse(held_out) == old.parse(held_out)
+
+
+@pytest.mark.parametrize("name", ["checkpoint-v1", "checkpoint-v2"])
+def test_a_stored_checkpoint_resumes_with_the_recipe_that_it_began_with(name, tmp_path):
+    folder, shares = shutil.copytree(STORED / name, tmp_path / "run"), []
+    resume(folder, progress=lambda done, _: shares.append(done))
+    assert shares[0] > 0.4
+    assert Model.load(folder).blueprint.architecture.encoder.units == 4
+
+
+@pytest.mark.parametrize(("paper", "epochs", "expected"), [(True, None, PAPER), (False, 50, SMALL)])
+def test_a_recipe_of_format_1_gets_the_choices_that_its_flag_stood_for(paper, epochs, expected):
+    sizes = (128, 32, 32, 128, 1, 256) if paper else (64, 32, 64, 64, 2, 64)
+    architecture = dict(
+        zip(["paper", "form", "upos", "feats", "lstm", "layers", "hidden"], [paper, *sizes], strict=True)
+    )
+    kept = "batch_sentences learning_rate weight_decay averaging dropout hidden_dropout channel_dropout rare_forms"
+    old = {name: getattr(expected, name) for name in f"{kept} untagged exploration tolerance free_shift".split()}
+    old |= {"architecture": architecture, "epochs": epochs, "most_steps": 50_000, "check_steps": (50, 2_000)}
+    migrate({}, {"kind": "parser checkpoint", "format_version": 1, "recipe": old})
+    assert Recipe.from_dict(old) == expected
+
+
+@pytest.mark.parametrize(
+    "sizes", [{"layers": 0}, {"layers": 3}, {"layers": 10**9}, {"lstm": 16.0}, {"lstm": 10**9}, {"hidden": True}]
+)
+def test_edited_sizes_in_files_of_format_1_are_refused_as_damage(sizes, tmp_path):
+    source, target = STORED / "tuned-v1" / PARSER_FILE, tmp_path / PARSER_FILE
+    edit_header(source, target, lambda header: header["architecture"].update(sizes))
+    with pytest.raises(ParseGymError, match="damaged parser file"):
+        Parser.load(tmp_path)
+    checkpoint = shutil.copytree(STORED / "checkpoint-v1", tmp_path / "run") / "checkpoint.safetensors"
+    source = STORED / "checkpoint-v1" / checkpoint.name
+    edit_header(source, checkpoint, lambda header: header["recipe"]["architecture"].update(sizes))
+    with pytest.raises(ParseGymError, match="damaged parser checkpoint file"):
+        resume(checkpoint.parent)
+
+
+def test_files_that_are_no_whole_parser_are_refused(tmp_path):
+    source, path = STORED / "tuned-v2" / PARSER_FILE, tmp_path / PARSER_FILE
+    with PARSER_FORMAT.read(source) as (tensors, description):
+        del description["kind"], description["format_version"]
+    whole, form, parts = source.read_bytes(), "encoder.embeddings.form", description["parts"]
+
+    def write(weights=None, **changes):
+        PARSER_FORMAT.write(path, tensors | (weights or {}), description | changes)
+
+    for message, damage in [
+        ("no such parser file", lambda: None),
+        ("cut short", lambda: path.write_bytes(whole[:-100])),
+        ("is no parse-gym parser", lambda: path.write_text("1\tDogs\n")),
+        ("checksum", lambda: path.write_bytes(whole[:-5000] + bytes(4096) + whole[-904:])),
+        ("checksum", lambda: edit_header(source, path, lambda header: header["labels"].reverse())),
+        ("its kind is 'oracle'", lambda: ModelFormat("oracle").write(path, tensors, description)),
+        ("upgrade parse-gym", lambda: ModelFormat("parser", 99).write(path, tensors, description)),
+        ("'bilstm-9'.*upgrade parse-gym", lambda: write(parts=parts | {"encoder": {"name": "bilstm-9"}})),
+        ("at most 32", lambda: write(parts=parts | {"encoder": parts["encoder"] | {"layers": 10**9}})),
+        ("no weight of its", lambda: write(parts=parts | {"encoder": parts["encoder"] | {"layers": 1}})),
+        (form, lambda: write({form: tensors[form][1:]})),
+        ("not finite", lambda: write({form: tensors[form] * np.nan})),
+        ("calibration", lambda: write(calibration=[1.0])),
+        ("label is no text", lambda: write(labels=[0] * len(description["labels"]))),
+    ]:
+        damage()
+        with pytest.raises(ParseGymError, match=message):
+            Parser.load(tmp_path)
