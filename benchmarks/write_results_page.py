@@ -20,7 +20,7 @@ from parse_gym.escaping import markdown_text
 from parse_gym.files import atomic_write, read_toml
 from parse_gym.tables import markdown_table
 from parse_gym_pipeline.experiment.cells import Method
-from parse_gym_pipeline.experiment.comparison import Findings, Gain
+from parse_gym_pipeline.experiment.comparison import Findings, Gain, mean_interval
 from parse_gym_pipeline.experiment.grid import read_grid
 from parse_gym_pipeline.experiment.plot import MEAN_COLOUR, OVERALL_COLOUR, as_svg, plot_svg
 from parse_gym_pipeline.experiment.reports import MISSING, gain_table, interval, mean_score, number, score_table, wins
@@ -29,7 +29,7 @@ from parse_gym_pipeline.experiment.store import Store
 HERE = Path(__file__).resolve().parent
 RESULTS, DOCS = HERE / "results", HERE.parent / "docs"
 PAPER = read_toml(HERE / "paper" / "table1.toml")
-FEWEST_PAIRS = 3
+FEWEST_OBSERVATIONS = 3
 CLOSE_TO_EXACT = 0.5  # LAS; the paper names no margin
 RAW_TEXT_PAIRS = 3
 REGRET_TICKS = (0.01, 0.02, 0.05, 0.1)
@@ -42,18 +42,22 @@ runs. This page tests their claims with several seeds, on UD 2.0. `python benchm
 from the files in `benchmarks/results/`; [experiments.md](experiments.md) describes the runner.
 
 The paper parses raw text, with predicted tokens and tags. Our scores use **gold tokens and tags** unless they say raw
-text, which makes them much higher: compare the gains, not the scores."""
+text, which makes them much higher: compare the gains, not the scores. LAS is the percentage of words with the right
+head and label."""
 
 RULE = f"""\
-A gain is the mean difference in test LAS over pairs of runs that share a treebank and a seed, and its interval is
-Student's t at 95% over those pairs. The paper's gain is its mean on the same treebanks, where its Table 1 has them.
+A pair is two runs that share a treebank and a seed, and a treebank's gain is the mean difference in test LAS over its
+pairs. The claims speak of treebanks in general, so **each treebank is one observation**: our figure is the mean of the
+treebanks' gains, its interval is Student's t at 95% over them, and a win is a treebank with a gain. Only in the claim
+about a single treebank is each seed an observation. The paper's gain is its mean on those of our treebanks that its
+Table 1 has, unless the row gives only the mean of all 55. The paper's oracles learned from about 133,000 trees.
 
 | Mark | Rule |
 | --- | --- |
 | reproduced | The interval lies above zero, whether or not the gain is as large as the paper's |
 | not reproduced | Otherwise, if the interval lies below the paper's gain |
 | within noise | The interval holds both zero and the paper's gain |
-| so far; {NOT_RUN} | Only some of the planned pairs are done; fewer than {FEWEST_PAIRS} are |
+| so far; {NOT_RUN} | Only some of the planned pairs are done; there are fewer than {FEWEST_OBSERVATIONS} observations |
 
 For "close to exact", -{CLOSE_TO_EXACT} takes the place of zero; that margin is ours.
 No mark allows for the number of claims tested."""
@@ -69,19 +73,34 @@ class Section:
     plots: dict[str, Callable[[], str]] = field(default_factory=dict)
 
 
-def verdict(gain: Gain, floor: float, expected: float) -> str:
-    done = len(gain.differences)
-    if done < FEWEST_PAIRS:
+def observations(gain: Gain, by_seed: bool = False) -> list[float]:
+    return gain.differences if by_seed else gain.treebank_means
+
+
+def verdict(gain: Gain, floor: float, expected: float, by_seed: bool = False) -> str:
+    if len(values := observations(gain, by_seed)) < FEWEST_OBSERVATIONS:
         return NOT_RUN
-    low, high = gain.interval
+    low, high = mean_interval(values)
     mark = "reproduced" if low > floor else "not reproduced" if high < expected else "within noise"
-    return f"**{mark}**" + " so far" * (done < gain.planned)
+    return f"**{mark}**" + " so far" * (len(gain.differences) < gain.planned)
 
 
-def claim(text: str, paper: str, gain: Gain, mark: str, setting: str = "gold tags") -> list[str]:
-    ours = MISSING if gain.mean is None else f"{number(gain.mean, '+')} ({setting})"
-    cells = f"{len(gain.differences)} of {gain.planned}"
-    return [text, paper, ours, interval(gain.interval), wins(gain.differences), cells, mark]
+def claim(text: str, paper: str, gain: Gain, mark: str, trees: str, raw_text: bool = False) -> list[str]:
+    values = observations(gain, by_seed=raw_text)
+    ours = f"{number(fmean(values), '+')} ({'raw text' if raw_text else 'gold tags'})" if values else MISSING
+    pairs = f"{len(gain.differences)} of {gain.planned}"
+    return [text, paper, ours, interval(mean_interval(values)), wins(values), pairs, mark, trees]
+
+
+def trees_learned_from(trainings: list[dict]) -> str:
+    """From what the oracles' files say of their training."""
+    counts = {f"{one['trees']:,}" + " generated" * one.get("generated_trees", False) for one in trainings}
+    return ", ".join(sorted(counts)) or MISSING
+
+
+def teachers_trees(findings: Findings, method: Method) -> str:
+    oracles = [result.oracle for cell, result in findings.results.items() if cell.method == method and result.oracle]
+    return trees_learned_from([oracle["training"] for oracle in oracles])
 
 
 def paper_las(column: str, treebank: str | None = None) -> float:
@@ -113,7 +132,9 @@ def grid_section(title: str, about: str, findings: Findings, tables: list[str], 
     name, hours = findings.grid.name, sum(result.cpu_minutes for result in findings.results.values()) / 60
     status = f"{len(findings.results)} of {len(findings.grid.cells)} cells are done, in {hours:.1f} CPU hours."
     parts = [command(f"parse-gym experiment benchmarks/grids/{name}.toml"), about]
-    section = Section(title, [*parts, " ".join([status, *map(markdown_text, findings.cautions())]), *tables], claims)
+    section = Section(
+        title, [*parts, " ".join([status, *map(markdown_text, findings.cautions(about_code=False))]), *tables], claims
+    )
     if any(findings.gain(*pair).differences for pair in findings.comparisons()):
         path = f"images/{name}-gains.svg"
         section.parts += [gain_table(findings), f"![Gains over the static oracle, on gold tags]({path})"]
@@ -128,9 +149,12 @@ def table1_claims(findings: Findings) -> list[list[str]]:
             expected = PAPER["all_trees_gain"]
             paper = f"{expected:+.2f} on all 55"
         else:
-            expected = paper_gain(*columns, list(gain.by_treebank or findings.grid.treebanks))
-            paper = f"{expected:+.2f} ({paper_gain(*columns, [None]):+.2f} on all 55)"
-        return claim(text, paper, gain, verdict(gain, floor, expected))
+            ours = list(gain.by_treebank or findings.grid.treebanks)
+            shared = [name for name in ours if name in PAPER["las"]]
+            expected, overall = paper_gain(*columns, shared or [None]), paper_gain(*columns, [None])
+            where = "" if shared == ours else f" on {', '.join(shared)}"
+            paper = f"{expected:+.2f}{where} ({overall:+.2f} on all 55)" if shared else f"{overall:+.2f} on all 55"
+        return claim(text, paper, gain, verdict(gain, floor, expected), teachers_trees(findings, method))
 
     rows, methods = [], {column_of(method): method for method in findings.grid.methods}
     for method, baseline in findings.comparisons():
@@ -146,16 +170,14 @@ def table1(results: Path) -> Section:
     for method in findings.grid.methods:
         rows.append([column := column_of(method)])
         for name in treebanks:
-            paper = paper_las(column, name) if column in PAPER["columns"] else None
+            paper = paper_las(column, name) if column in PAPER["columns"] and name in PAPER["las"] else None
             rows[-1] += [mean_score(findings, method, name), number(paper)]
     header = [f"{name}: {source}" for name in treebanks for source in ("ours, gold tags", "paper, raw text")]
     tables = [markdown_table(["Test LAS", *header], rows)]
-    taught = {cell.method.system.name: result.oracle for cell, result in findings.results.items() if result.oracle}
-    if taught:
-        sizes = ", ".join(f"{name} {oracle['training']['trees']:,}" for name, oracle in taught.items())
-        tables.append(f"Trees that each oracle was trained on (the paper has about 133,000): {sizes}.")
     about = (
-        "The `paper` recipe on the three smallest treebanks of the paper's Table 1. Our scores are means over seeds."
+        f"The `paper` recipe on {len(treebanks)} small treebanks. Our scores are means over seeds, and the paper's\n"
+        "are from its Table 1. ADO\\* is its name for a learned oracle that also teaches the trees that the system\n"
+        "cannot derive."
     )
     return grid_section("The paper's table", about, findings, tables, table1_claims(findings))
 
@@ -192,8 +214,13 @@ def raw_text(results: Path) -> Section:
         budget = "" if settings["minutes"] is None else f" Each parser had {settings['minutes']:g} minutes."
         scores = f"{run['tokens']:.2f} on tokens, {run['sentences']:.2f} on sentences and {run['upos']:.2f} on UPOS"
         parts.append(f"Our UDPipe ({options}) has an F1 of {scores}.{budget}")
-    text, mark = "swap: learned beats static on hu, from raw text", verdict(gain, 0, expected)
-    return Section("Hungarian from raw text", parts, [claim(text, f"{expected:+.2f}", gain, mark, "raw text")])
+    text, mark = "swap: learned beats static on hu, from raw text", verdict(gain, 0, expected, by_seed=True)
+    digest = stored.get("settings", {}).get("oracle")
+    oracles = [result.oracle for result in load_findings("table1", results).results.values() if result.oracle]
+    trees = trees_learned_from([oracle["training"] for oracle in oracles if oracle["digest"] == digest])
+    return Section(
+        "Hungarian from raw text", parts, [claim(text, f"{expected:+.2f}", gain, mark, trees, raw_text=True)]
+    )
 
 
 def tuned(results: Path) -> Section:
@@ -214,14 +241,11 @@ def tuned_section(title: str, about: str, setting: str, findings: Findings) -> S
     (pair,) = findings.comparisons()
     gain, expected = findings.gain(*pair), paper_gain("swap learned", "swap static", [None])
     tables = [f"Test LAS, on gold tags:\n\n{score_table(findings)}"] if findings.results else []
-    if len(gain.differences) >= FEWEST_PAIRS:
-        met = "met" if gain.mean >= round(expected, 2) and gain.interval[0] > 0 else "missed"
-        so_far = " so far" * (len(gain.differences) < gain.planned)
-        goal = f"a mean gain of at least {expected:.2f}, the paper's, with an interval above zero"
-        tables.append(f"Our goal is {goal}: **{met}**{so_far}.")
-    row = claim(
-        f"swap: learned beats static, {setting}", f"{expected:+.2f} on all 55", gain, verdict(gain, 0, expected)
-    )
+    if len(means := gain.treebank_means) >= FEWEST_OBSERVATIONS:
+        size = "is smaller than" if fmean(means) < expected else "reaches"
+        tables.append(f"The mean gain, {number(fmean(means), '+')}, {size} the paper's {expected:+.2f} on all 55.")
+    text, mark = f"swap: learned beats static, {setting}", verdict(gain, 0, expected)
+    row = claim(text, f"{expected:+.2f} on all 55", gain, mark, teachers_trees(findings, pair[0]))
     return grid_section(title, about, findings, tables, [row])
 
 
@@ -234,7 +258,7 @@ def recovery(results: Path) -> Section:
             "  > benchmarks/results/recovery_grc.json"
         ),
         "The swap oracle takes over from a parser in mid-sentence, on Ancient Greek ([the test](measuring.md)).\n"
-        "That parser is a quick one, trained on the small test file and run on the dev file.\n"
+        "That parser is trained for one minute on the test file, and run on the dev file.\n"
         f"The paper's oracle gets {limit}% of its arcs wrong. That is reproduced if our figure, rounded, is no higher.",
     ]
     ours, mark = MISSING, NOT_RUN
@@ -247,7 +271,16 @@ def recovery(results: Path) -> Section:
         header = ["Oracle", "Takes over from", "Non-projective arcs, %", "Wrong arcs, %", "Avoidably wrong, %"]
         names = [markdown_text(text) for text in (f"{stored['system']} {stored['oracle']}", stored["states_from"])]
         parts.append(markdown_table(header, [[*names, *figures]]))
-    row = ["swap: the oracle recovers from mistakes on grc", f"{limit}% wrong", ours, MISSING, MISSING, MISSING, mark]
+    row = [
+        "swap: the oracle recovers from mistakes on grc",
+        f"{limit}% wrong",
+        ours,
+        MISSING,
+        MISSING,
+        MISSING,
+        mark,
+        MISSING,
+    ]
     return Section("Recovery from mistakes", parts if stored else [*parts, f"{NOT_RUN.capitalize()}."], [row])
 
 
@@ -309,7 +342,16 @@ def build_sections(results: Path = RESULTS) -> list[Section]:
 
 
 def page(sections: list[Section]) -> str:
-    header = ["Claim", "Paper (raw text)", "Ours", "95% interval", "Wins", "Pairs done", "Mark"]
+    header = [
+        "Claim",
+        "Paper (raw text)",
+        "Ours",
+        "95% interval",
+        "Wins",
+        "Pairs done",
+        "Mark",
+        "Trees that our oracle learned from",
+    ]
     claims = markdown_table(header, [row for section in sections for row in section.claims])
     bodies = [part for section in sections for part in (f"## {section.title}", *section.parts)]
     return "\n\n".join([INTRODUCTION, "## Claims", claims, RULE, *bodies]) + "\n"

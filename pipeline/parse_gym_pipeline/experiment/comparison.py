@@ -96,10 +96,10 @@ class Findings:
                 by_treebank.setdefault(cell.treebank, []).append(difference)
         return Gain(by_treebank, len(pairs))
 
-    def cautions(self) -> list[str]:
+    def cautions(self, about_code: bool = True) -> list[str]:
         """What makes the stored cells less comparable than their settings suggest."""
         notes, done = [], self.results.items()
-        if (versions := len({result.code["sources"] for _, result in done})) > 1:
+        if about_code and (versions := len({result.code["sources"] for _, result in done})) > 1:
             notes.append(f"The cells were made by {versions} versions of the code; each cell's file names its own.")
         for name, _ in _ambiguous({(cell.treebank, result.data.digest) for cell, result in done}):
             notes.append(f"The cells of {name} were made from different versions of its files.")

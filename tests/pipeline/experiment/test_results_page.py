@@ -1,4 +1,5 @@
 import json
+import re
 from statistics import fmean
 
 import pytest
@@ -36,7 +37,25 @@ def test_the_papers_table_gives_the_gains_that_its_text_states():
     ],
 )
 def test_the_rule_for_marks(differences, mark):
-    assert writer.verdict(Gain({"hu": differences}, planned=4), floor=0, expected=0.5) == mark
+    assert (
+        writer.verdict(
+            Gain({str(name): [one] for name, one in enumerate(differences)}, planned=4), floor=0, expected=0.5
+        )
+        == mark
+    )
+
+
+def test_more_seeds_do_not_stand_in_for_more_treebanks():
+    gain = Gain({"hu": [1.0] * 20, "vi": [0.1] * 20, "et": [0.1] * 20}, planned=60)
+    assert gain.interval[0] > 0
+    assert writer.verdict(gain, floor=0, expected=0.5) == "**within noise**"
+
+
+def test_treebanks_that_the_papers_table_lacks(tmp_path, monkeypatch):
+    monkeypatch.setitem(writer.PAPER, "las", {"hu": writer.PAPER["las"]["hu"]})
+    section = writer.table1(tmp_path)
+    assert section.claims[0][1] == "+1.90 on hu (+0.51 on all 55)"
+    assert "| swap static | – | 64.79 | – | – |" in "".join(section.parts)
 
 
 @pytest.mark.parametrize(("gap", "mark"), [(0.2, "**reproduced**"), (0.55, "**not reproduced**")])
@@ -45,7 +64,7 @@ def test_a_clear_gap_to_the_exact_oracle_is_not_called_noise(tmp_path, gap, mark
         las = 80 - (cell.method.oracle == "learned") * (gap + (cell.seed - 2) / 5)
         Store(tmp_path / "table1").write(cell, result_of(las))
     (row,) = [row for row in writer.table1(tmp_path).claims if "close to exact" in row[0]]
-    assert row[-1] == mark
+    assert row[-2] == mark
 
 
 def test_a_page_from_some_of_the_results(tmp_path):
@@ -64,12 +83,7 @@ def test_a_page_from_some_of_the_results(tmp_path):
     (tmp_path / "raw_text_row.json").write_text(json.dumps({"settings": settings, "runs": runs}))
 
     page = writer.page(writer.build_sections(tmp_path))
-    assert (
-        "| +1.90 (+0.51 on all 55) | +0.02 (gold tags) | +0.00 to +0.04 | 3 of 3 | 3 of 9 | **not reproduced** so"
-        in page
-    )
-    assert "| 0 of 9 | not yet run |" in page
+    assert re.search(r"\+0.02 \(gold tags\) \| – \| 1 of 1 \| 3 of \d+ \| not yet run \| 4,000 \|", page)
     assert "| swap static | 80.00 | 64.79 | – | 73.81 | – | 73.87 |" in page
     assert f"| swap learned | {fmean(scores['learned']):.2f} | 66.00, 67.10, 67.90 | 66.69 |" in page
     assert "| +2.00 (raw text) | +1.75 to +2.25 | 3 of 3 | 3 of 3 | **reproduced** |" in page
-    assert "**missed** so far" in page
