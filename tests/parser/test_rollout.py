@@ -18,7 +18,7 @@ def random_rollout(folder, oracle, trees, exploration, free_shift=0.0):
     rows = LEARNED_ROWS + len(heads) * model.blueprint.rows_per_word
     scorer = action_scorer(model.blueprint, model.weights.get, rng.normal(size=(rows, 32)).astype(np.float32))
     policy = Policy(exploration, 0.0, free_shift)
-    return roll_out(oracle, scorer, model.blueprint.features_per_state, heads, offsets, policy, rng)
+    return roll_out(oracle, scorer, heads, offsets, policy, rng)
 
 
 def test_without_exploration_every_word_gets_its_gold_head(folders):

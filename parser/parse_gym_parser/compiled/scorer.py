@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parse_gym.jit import copy, hot, inner_vectorized, lean
+from parse_gym.jit import copy, inner_vectorized, lean, merged
 from parse_gym_parser.model.blueprint import Blueprint
 
 
 class Scorer(NamedTuple):
-    """`deep[input, output]` is the second hidden layer, and may be empty. `hidden` is room for both layers' values."""
+    """`deep` is any second hidden layer: weights by input and output, and biases. `hidden` is room for both layers."""
 
     table: np.ndarray
     rows_per_word: int
+    features_per_state: int
     bias: np.ndarray
-    deep: np.ndarray
-    deep_bias: np.ndarray
+    deep: tuple[np.ndarray, np.ndarray] | None
     output: np.ndarray
     output_bias: np.ndarray
     hidden: np.ndarray
@@ -24,11 +24,12 @@ class Scorer(NamedTuple):
 
 def action_scorer(blueprint: Blueprint, weight: Callable[[str], np.ndarray], table: np.ndarray) -> Scorer:
     """Asks for no more weights than it needs, as they may have to come from a GPU."""
-    deep = np.empty((0, 0), np.float32), np.empty(0, np.float32)
+    deep = None
     if blueprint.architecture.state_features.layers > 1:
         deep = np.ascontiguousarray(weight("deep.weight").T), weight("deep.bias")
     output, hidden = (weight("actions.weight"), weight("actions.bias")), np.empty((2, table.shape[1]), np.float32)
-    return Scorer(table, blueprint.rows_per_word, weight("state_bias"), *deep, *output, hidden)
+    sizes = blueprint.rows_per_word, blueprint.features_per_state
+    return Scorer(table, *sizes, weight("state_bias"), deep, *output, hidden)
 
 
 @inner_vectorized
@@ -50,25 +51,25 @@ def _rectified_product(weights: np.ndarray, bias: np.ndarray, inputs: np.ndarray
 
 
 @inner_vectorized
-def _add_active_rows(weights: np.ndarray, inputs: np.ndarray, outputs: np.ndarray) -> None:
-    """Add the same product for `weights[input, output]`. It skips the many inputs that the rectifier makes zero."""
+def _deepen(deep: tuple[np.ndarray, np.ndarray] | None, hidden: np.ndarray) -> int:
+    """Returns the last hidden layer's number. It skips the many inputs that the rectifier makes zero."""
+    if deep is None:  # then the rest is not even compiled
+        return 0
+    (weights, bias), inputs, outputs = deep, hidden[0], hidden[1]
+    copy(bias, outputs)
     for index in range(len(inputs)):
         if inputs[index] > 0:
             value, row = inputs[index], weights[index]
             for unit in range(len(outputs)):
                 outputs[unit] += value * row[unit]
+    return 1
 
 
-@hot
+@merged
 def score(scorer: Scorer, features: np.ndarray, scores: np.ndarray) -> None:
-    first = last = scorer.hidden[0]
-    copy(scorer.bias, first)
-    sum_rows(scorer.table, features, first)
-    if len(scorer.deep):
-        last = scorer.hidden[1]
-        copy(scorer.deep_bias, last)
-        _add_active_rows(scorer.deep, first, last)
-    _rectified_product(scorer.output, scorer.output_bias, last, scores)
+    copy(scorer.bias, scorer.hidden[0])
+    sum_rows(scorer.table, features, scorer.hidden[0])
+    _rectified_product(scorer.output, scorer.output_bias, scorer.hidden[_deepen(scorer.deep, scorer.hidden)], scores)
 
 
 def score_all(scorer: Scorer, features: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parse_gym.jit import copy, fill, hot, inner
+from parse_gym.jit import copy, hot, inner, merged
 from parse_gym.transitions import kernel
 from parse_gym_parser.model.features import describe_state, with_dependent
 
@@ -29,11 +29,12 @@ def new_hypothesis(longest: int) -> Hypothesis:
     return Hypothesis(*(matrix[0] for matrix in new_hypotheses(1, longest)))
 
 
-@inner
+@merged
 def start(hypothesis: Hypothesis, gold_heads: np.ndarray, first_word: int, detours_per_word: int) -> None:
     kernel.start(hypothesis.row, gold_heads)
     hypothesis.tally[FIRST_WORD], hypothesis.tally[DETOURS_LEFT] = first_word, detours_per_word * len(gold_heads)
-    fill(hypothesis.tally[VALENCIES : VALENCIES + len(gold_heads) + 1], 0)
+    for word in range(len(gold_heads) + 1):
+        hypothesis.tally[VALENCIES + word] = 0
 
 
 @hot
@@ -42,7 +43,7 @@ def copy_hypothesis(source: Hypothesis, target: Hypothesis) -> None:
     copy(source.tally[: VALENCIES + kernel.length(source.row) + 1], target.tally)
 
 
-@hot
+@merged
 def is_allowed(moves: np.ndarray, hypothesis: Hypothesis, action: int) -> bool:
     """Legal, and within the budget of detours. Without one, a sentence could take quadratically many steps."""
     row, tally = hypothesis
@@ -59,7 +60,7 @@ def best_allowed(moves: np.ndarray, hypothesis: Hypothesis, scores: np.ndarray, 
     return best
 
 
-@hot
+@merged
 def describe(hypothesis: Hypothesis, rows_per_word: int, features: np.ndarray) -> None:
     row, tally = hypothesis
     describe_state(row, tally[VALENCIES:], tally[FIRST_WORD], rows_per_word, features)

@@ -15,7 +15,7 @@ def label_scores(model: Model, scorer: Scorer, arcs: Arcs, offsets: np.ndarray) 
     scorer = scorer._replace(output=np.ascontiguousarray(weights[:, :hidden]), output_bias=model.weights["labels.bias"])
     if model.blueprint.architecture.labeller.name == parts.FROM_STATE:
         return score_all(scorer, arcs.features) + weights[:, hidden:].T[arcs.actions]
-    one_layer = scorer._replace(bias=np.zeros_like(scorer.bias), deep=scorer.deep[:0])
+    one_layer = scorer._replace(bias=np.zeros_like(scorer.bias), deep=None)
     return score_all(one_layer, describe_arcs(arcs.heads, offsets, scorer.rows_per_word))
 
 

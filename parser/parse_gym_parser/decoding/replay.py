@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parse_gym.jit import hot, lean
+from parse_gym.jit import lean, merged
 from parse_gym.transitions import kernel
 from parse_gym_parser.decoding.hypothesis import Hypothesis, advance, best_allowed, describe, new_hypothesis, start
 from parse_gym_parser.model.blueprint import Blueprint
@@ -46,7 +46,7 @@ def replay(blueprint: Blueprint, derivations: Derivations, offsets: np.ndarray) 
     return arcs
 
 
-@hot
+@merged
 def _note_head(head: int, margin: float, index: int, closest: np.ndarray, closest_heads: np.ndarray) -> None:
     """Keep a word's two smallest margins over arcs from different heads, and the head of the smallest."""
     if head == closest_heads[index]:

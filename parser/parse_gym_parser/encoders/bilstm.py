@@ -15,10 +15,7 @@ from parse_gym_parser.model.stored import Model
 from parse_gym_parser.model.vocabulary import NOTHING
 
 Dropout = Callable[[Tensor], Tensor]
-
-
-def no_dropout(values: Tensor) -> Tensor:
-    return values
+no_dropout = nn.Identity()
 
 
 class BiLSTMEncoder(nn.Module):

@@ -7,7 +7,7 @@ word, its products with the first layer's weights for each slot, computed once.
 
 import numpy as np
 
-from parse_gym.jit import hot, inner, lean
+from parse_gym.jit import hot, inner, lean, merged
 from parse_gym.transitions import kernel
 
 STATE_SLOTS = 4  # s0, s1, s2 and b0
@@ -36,7 +36,7 @@ def _distance(left: int, right: int) -> int:
     return 2 * bucket + (right < left)
 
 
-@hot
+@merged
 def with_dependent(valency: int, is_left: bool) -> int:
     """A valency is a number of two digits: the word's dependents so far on its left, and those on its right."""
     digit = MOST_DEPENDENTS + 1 if is_left else 1

@@ -4,10 +4,12 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
-from parse_gym.errors import ParseGymError
+from parse_gym.errors import ParseGymError, option
+from parse_gym.oracles.base import Oracle
 from parse_gym.oracles.derivable import derivable
 from parse_gym.transitions.system import System
 from parse_gym.treebank import Sentence
@@ -15,6 +17,7 @@ from parse_gym.trees.heads import checked_heads
 from parse_gym.trees.projectivity import lift_shortest_arc
 from parse_gym_parser.model.vocabulary import NO_LABEL, NOTHING, Vocabulary
 from parse_gym_parser.training.recipes import Recipe
+from parse_gym_parser.training.report import TrainingReport
 
 HELD_OUT_SHARE = 0.1
 MOST_HELD_OUT = 1_000
@@ -30,20 +33,33 @@ def hold_out(sentences: Sequence[Sentence]) -> tuple[list[Sentence], list[Senten
 
 
 def heads_of(sentences: Sequence[Sentence]) -> list[list[int]]:
-    """Checked again, since a sentence's lists may have been edited, and compiled code checks no index."""
+    return [checked_heads(sentence.heads) for sentence in sentences]
+
+
+def check_sentences(sentences: Sequence[Sentence], split: str = "training") -> None:
+    """A sentence's lists may have been edited since loading, and compiled code checks no index."""
     for one in sentences:
         if not len(one.forms) == len(one.heads) == len(one.deprels):
             raise ParseGymError(f"a sentence of {len(one.forms)} words needs as many heads and deprels: one was edited")
         one.require_tree()
-    return [checked_heads(one.heads) for one in sentences]
-
-
-def require_words(sentences: Sequence[Sentence], split: str = "training") -> None:
     if all(form == "_" for one in sentences for form in one.forms):
-        raise ParseGymError(
-            f"every FORM of the {split} set is _, so there are no words to learn from. "
-            "Some treebanks withhold their text: their README says how to restore it"
-        )
+        raise ParseGymError(f"every FORM of the {split} set is _: its treebank withholds the words; see its README")
+
+
+def teachable(
+    sentences: Sequence[Sentence], oracle: Oracle, all_trees: bool, report: TrainingReport
+) -> tuple[Sequence[Sentence], list[list[int]]]:
+    """The sentences to train on and the heads to teach, counted in `report`."""
+    if not all_trees:
+        kept = derivable(oracle.system, heads_of(sentences))
+        sentences, report.trees_skipped = list(compress(sentences, kept)), int((~kept).sum())
+        if not sentences:
+            raise ParseGymError(f"{oracle.system.name} derives no training tree; {option('all_trees')} keeps them")
+    gold = trees = heads_of(sentences)
+    if all_trees and not oracle.dynamic:  # a static oracle is lost once it has missed an arc
+        trees = lift_until_derivable(oracle.system, gold)
+    report.trees, report.trees_lifted = len(trees), sum(old != new for old, new in zip(gold, trees, strict=True))
+    return sentences, trees
 
 
 def lift_until_derivable(system: System, trees: Sequence[list[int]]) -> list[list[int]]:

@@ -52,8 +52,8 @@ class Learner:
         table = network.table(layers[-1])
         scorer = action_scorer(self.blueprint, network.weight, table.detach().cpu().numpy())
         exploration = recipe.exploration if may_explore and self.oracle.dynamic else 0.0
-        policy, width = Policy(exploration, recipe.tolerance, recipe.free_shift), self.blueprint.features_per_state
-        rollout = roll_out(self.oracle, scorer, width, batch.heads, batch.offsets, policy, rng)
+        policy = Policy(exploration, recipe.tolerance, recipe.free_shift)
+        rollout = roll_out(self.oracle, scorer, batch.heads, batch.offsets, policy, rng)
         loss = self._parsing_loss(batch, table, rollout, self._dropout(recipe.hidden_dropout, rng))
         if recipe.tag_weight:
             loss = loss + recipe.tag_weight * self._tag_loss(batch, layers[0])

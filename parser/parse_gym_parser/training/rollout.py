@@ -39,13 +39,7 @@ class Rollout(NamedTuple):
 
 
 def roll_out(
-    oracle: Oracle,
-    scorer: Scorer,
-    features_per_state: int,
-    heads: np.ndarray,
-    offsets: np.ndarray,
-    policy: Policy,
-    rng: np.random.Generator,
+    oracle: Oracle, scorer: Scorer, heads: np.ndarray, offsets: np.ndarray, policy: Policy, rng: np.random.Generator
 ) -> Rollout:
     """Parse all sentences in lock step, asking the oracle once a step about the unfinished ones."""
     rows, tallies = hypothesis.new_hypotheses(len(offsets) - 1, int(np.diff(offsets).max()))
@@ -61,7 +55,7 @@ def roll_out(
             raise ParseGymError(
                 f"the oracle {oracle.name} gave margins of shape {margins.shape} for {len(rows)} states"
             )
-        record = np.empty((len(rows), FEATURES + features_per_state), np.int64)
+        record = np.empty((len(rows), FEATURES + scorer.features_per_state), np.int64)
         unfinished = _step(moves, plain_scorer, plain_policy, rows, tallies, margins, scores, stream, record)
         if unfinished == BAD_MARGINS:
             raise ParseGymError(f"the oracle {oracle.name} gave a legal move a margin that is not a finite number")

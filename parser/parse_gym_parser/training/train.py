@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from parse_gym.errors import ParseGymError, import_extra, option
+from parse_gym.errors import ParseGymError, import_extra
 from parse_gym.files import StrPath
 from parse_gym.oracles.base import Oracle
-from parse_gym.oracles.derivable import derivable
 from parse_gym.progress import ReportProgress, notice
 from parse_gym.runs.clock import Clock
 from parse_gym.runs.compute import check_seed, checked_device, thread_count, torch_threads
@@ -24,14 +23,7 @@ from parse_gym_parser.model.stored import Model
 from parse_gym_parser.model.vocabulary import Vocabulary
 from parse_gym_parser.parser import Parser, parse_with_signals
 from parse_gym_parser.training import run_files
-from parse_gym_parser.training.examples import (
-    Examples,
-    fingerprint,
-    heads_of,
-    hold_out,
-    lift_until_derivable,
-    require_words,
-)
+from parse_gym_parser.training.examples import Examples, check_sentences, fingerprint, hold_out, teachable
 from parse_gym_parser.training.learner import Learner
 from parse_gym_parser.training.recipes import Recipe, find_recipe
 from parse_gym_parser.training.report import TrainingReport
@@ -77,9 +69,8 @@ def train_parser(
     check_seed(seed)
     sentences: Sequence[Sentence] = Treebank.load(train)
     sentences, dev_sentences = hold_out(sentences) if dev is None else (sentences, Treebank.load(dev))
-    for split, part in ("training", sentences), ("dev", dev_sentences):
-        heads_of(part)
-        require_words(part, split)
+    check_sentences(sentences)
+    check_sentences(dev_sentences, "dev")
     all_trees, run = all_trees or plan.all_trees, run_files.parser_run(out)
     run.settings = {
         "recipe": json.dumps(asdict(recipe)) if isinstance(recipe, Recipe) else str(recipe),
@@ -96,7 +87,7 @@ def train_parser(
         if run.is_finished:
             return Parser.load(out, threads=threads), run_files.finished_report(run)
         report = TrainingReport(trees_held_out=len(dev_sentences) if dev is None else 0)
-        sentences, trees = _teachable(sentences, oracle, all_trees, report)
+        sentences, trees = teachable(sentences, oracle, all_trees, report)
 
         def prepare(plan: Recipe, state: dict[str, np.ndarray] | None = None) -> tuple[Learner, Examples]:
             vocabulary = Vocabulary.collect(plan.architecture.inputs.name, sentences)
@@ -116,25 +107,6 @@ def train_parser(
         with _curves(tensorboard) as curves:
             _Loop(learner, examples, dev_sentences, run, report, clock, seed, curves).train(progress)
         return Parser.load(out, threads=threads), report
-
-
-def _teachable(
-    sentences: Sequence[Sentence], oracle: Oracle, all_trees: bool, report: TrainingReport
-) -> tuple[Sequence[Sentence], list[list[int]]]:
-    """The sentences to train on and the heads to teach, counted in `report`."""
-    if not all_trees:
-        kept = derivable(oracle.system, heads_of(sentences))
-        report.trees_skipped = int((~kept).sum())
-        sentences = [sentence for sentence, keep in zip(sentences, kept, strict=True) if keep]
-        if not sentences:
-            raise ParseGymError(
-                f"{oracle.system.name} can derive none of the training trees; {option('all_trees')} keeps them"
-            )
-    gold = trees = heads_of(sentences)
-    if all_trees and not oracle.dynamic:  # a static oracle is lost once it has missed an arc
-        trees = lift_until_derivable(oracle.system, gold)
-    report.trees, report.trees_lifted = len(trees), sum(old != new for old, new in zip(gold, trees, strict=True))
-    return sentences, trees
 
 
 @dataclass
