@@ -24,3 +24,17 @@ def test_it_compiles_where_no_cache_can_be_written(tmp_path):
     blocked = tmp_path / "__pycache__"  # a file where a folder is needed stops root too
     blocked.write_text("")
     assert answer(tmp_path, **dict.fromkeys(["NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"], str(blocked))) == 3
+
+
+def test_compiling_is_announced_once_and_is_not_on_the_clock(tmp_path):
+    (tmp_path / "callee.py").write_text(CALLEE.format(1))
+    (tmp_path / "caller.py").write_text(CALLER)
+    code = (
+        "import time, caller; from parse_gym import jit; from parse_gym.runs.clock import Clock;"
+        "start, clock = time.monotonic(), Clock(); caller.use();"
+        "print(60 * clock.minutes + jit.compile_time.wall <= time.monotonic() - start, jit.compile_time.wall > 0)"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    for notices, printed in (1, "True True\n"), (0, "True False\n"):
+        result = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert (result.stderr.count("Compiling"), result.stdout) == (notices, printed)

@@ -2,15 +2,12 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 import torch
 
-from parse_gym.errors import FileError
-from parse_gym.model_files import ModelFormat
+from parse_gym.files import StrPath
+from parse_gym.runs.run import Run
 from parse_gym_agents.dqn import AveragedDuelingDQN
-
-FORMAT = ModelFormat("oracle checkpoint", version=1)
 
 
 @dataclass
@@ -23,22 +20,21 @@ class Progress:
     checks_since_best: int = 0
 
 
-def checkpoint_path(oracle_path: Path) -> Path:
-    return oracle_path.with_name(f"{oracle_path.name}.checkpoint")
+def oracle_run(out: StrPath) -> Run:
+    return Run(Path(out), "oracle", Path(out), Path(f"{out}.checkpoint"))
 
 
-def save_checkpoint(path: Path, agent: AveragedDuelingDQN, progress: Progress, settings: dict[str, Any]) -> None:
+def save_checkpoint(run: Run, agent: AveragedDuelingDQN, progress: Progress) -> None:
     tensors = {f"policy/{name}": tensor for name, tensor in agent.policy.state_dict().items()}
     for index, moments in agent.policy.optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in moments.items()}
     arrays = {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
-    FORMAT.write(path, arrays, {"progress": asdict(progress), "settings": settings})
+    run.save_checkpoint(arrays, {"progress": asdict(progress)})
 
 
-def restore_checkpoint(path: Path, agent: AveragedDuelingDQN, settings: dict[str, Any]) -> Progress:
-    with FORMAT.read(path) as (arrays, about):
-        if changed := [key for key, value in settings.items() if about["settings"][key] != value]:
-            raise FileError(path, f"was started with another {changed[0]}: resume with the same options and files")
+def restore_checkpoint(run: Run, agent: AveragedDuelingDQN) -> Progress:
+    with run.read_checkpoint() as (arrays, about):
+        run.require_settings(about["settings"])
         policy: dict[str, torch.Tensor] = {}
         optimizer = agent.policy.optimizer.state_dict()
         for key, array in arrays.items():

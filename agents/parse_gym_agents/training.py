@@ -1,7 +1,7 @@
 """Training an oracle by a recipe: schedules, checks on dev, early stopping, and safety against being stopped."""
 
-import time
 import zlib
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,14 +15,18 @@ from parse_gym.errors import FileError, ParseGymError, import_extra
 from parse_gym.files import StrPath
 from parse_gym.oracles.learned.oracle import LearnedOracle
 from parse_gym.oracles.static import plain_play_derives
-from parse_gym.progress import ReportProgress
-from parse_gym.runs.compute import check_training_options, checked_device, thread_count, torch_threads
+from parse_gym.progress import ReportProgress, notice
+from parse_gym.runs.clock import Clock
+from parse_gym.runs.run import Run
+from parse_gym.trees.projectivity import non_projective_trees
+from parse_gym_agents.dqn import AveragedDuelingDQN
+from parse_gym.runs.compute import check_seed, checked_device, thread_count, torch_threads
 from parse_gym.transitions.state import StateBatch
 from parse_gym.transitions.system import SYSTEMS, System, SystemLike, load_system
 from parse_gym.treebank.gold_trees import TreesLike, load_trees
 from parse_gym.trees.generate import generate_trees
 from parse_gym.trees.packed import Trees
-from parse_gym_agents.checkpoints import Progress, checkpoint_path, restore_checkpoint, save_checkpoint
+from parse_gym_agents.checkpoints import Progress, oracle_run, restore_checkpoint, save_checkpoint
 from parse_gym_agents.recipes import OracleRecipe, load_recipe
 
 GENERATED_TREES = 200_000
@@ -61,55 +65,43 @@ def train_oracle(
         overwrite: Replace an oracle or a checkpoint that is already at `out`.
         progress: Called now and then with the share done and a line of status.
     """
-    system, recipe, path = load_system(system), load_recipe(recipe), None if out is None else Path(out)
-    check_training_options(seed, minutes)
+    clock, system, recipe = Clock(minutes), load_system(system), load_recipe(recipe)
+    check_seed(seed)
     threads = thread_count(threads)
     if updates is not None:
         if updates < 1:
             raise ParseGymError(f"updates is {updates}, but must be at least 1")
         recipe = replace(recipe, updates=updates)
-    resumes = path is not None and resume and checkpoint_path(path).exists()
-    if path is not None and not resumes and not overwrite:
-        if resume and path.exists():
-            return LearnedOracle.load(path, system)  # it had finished
-        _refuse_to_replace(path)
     if tensorboard is not None:
         import_extra("tensorboard", "tensorboard")
     checked_device(torch, device)
-    train_trees, dev_trees = _split_trees(recipe, treebank, dev, seed)
-    settings = {
-        "system": [list(effect) for effect in system.effects],
-        "recipe": recipe.name,
-        "seed": seed,
-        "treebank": zlib.crc32(train_trees.heads.tobytes() + dev_trees.heads.tobytes()),
-    }
-    about = {"seed": seed, "trees": len(train_trees), "generated_trees": treebank is None}
-    trainer = _Trainer(recipe, _dev_states(system, dev_trees), minutes, path, settings, about, progress)
-    log = None if tensorboard is None else str(tensorboard)
-    with torch_threads(torch, threads):  # the first weights depend on the threads too
+    if out is not None and Path(out).is_dir():
+        raise FileError(out, "is a folder; name a file to write")
+    claim = nullcontext() if out is None else oracle_run(out).claim(resume=resume, overwrite=overwrite)
+    with claim as run, torch_threads(torch, threads):  # the first weights depend on the threads too
+        train_trees, dev_trees = _split_trees(recipe, treebank, dev, seed)
+        settings = {
+            "system": [list(effect) for effect in system.effects],
+            "recipe": recipe.name,
+            "seed": seed,
+            "updates": recipe.updates,
+            "treebank": zlib.crc32(train_trees.heads.tobytes() + dev_trees.heads.tobytes()),
+        }
+        about = {"seed": seed, "trees": len(train_trees), "generated_trees": treebank is None, "settings": settings}
+        if run is not None:
+            run.settings = settings
+            if run.is_finished:
+                return _finished_oracle(run, system)
+        log = None if tensorboard is None else str(tensorboard)
         agent = recipe.make_agent(system, train_trees, seed, device=device, tensorboard_log=log)
-    agent.lr_schedule = lambda _: recipe.learning_rate(trainer.share_done)
-    agent.exploration_schedule = lambda _: recipe.epsilon(trainer.share_done)
-    if path is not None and resumes:
-        trainer.progress = restore_checkpoint(checkpoint_path(path), agent, settings)
-        trainer.best = LearnedOracle.load(path, system) if trainer.progress.best_dev_loss is not None else None
-        agent.num_timesteps, agent._n_updates = trainer.progress.transitions, trainer.progress.updates
-        agent.learning_starts += agent.num_timesteps
-        agent.set_random_seed((seed + agent.num_timesteps) % 2**32)  # or it would meet the same sentences again
-    # One call, and the callback ends it: SB3 would restart or stretch its own schedules if it were called in parts.
-    with torch_threads(torch, threads):
-        agent.learn(2**62, trainer, log_interval=2**62, tb_log_name=system.name, reset_num_timesteps=not resumes)
-    assert trainer.best is not None
-    if path is not None:
-        checkpoint_path(path).unlink()
-    return trainer.best
+        return _Trainer(recipe, _dev_states(system, dev_trees), clock, run, about, progress).train(agent)
 
 
-def _refuse_to_replace(path: Path) -> None:
-    if checkpoint_path(path).exists():
-        raise FileError(path, "has an unfinished training: give --resume to go on, or --overwrite to start again")
-    if path.exists():
-        raise FileError(path, "exists already: name another file, or give --overwrite")
+def _finished_oracle(run: Run, system: System) -> LearnedOracle:
+    oracle = LearnedOracle.load(run.result, system)
+    in_format_1 = {"recipe": oracle.recipe, "seed": oracle.training.get("seed")}
+    run.require_settings(oracle.training.get("settings", in_format_1))
+    return oracle
 
 
 def _split_trees(recipe: OracleRecipe, treebank: Any, dev: Any, seed: int) -> tuple[Trees, Trees]:
@@ -119,7 +111,7 @@ def _split_trees(recipe: OracleRecipe, treebank: Any, dev: Any, seed: int) -> tu
     trees = load_trees(treebank)
     if not len(trees):
         raise ParseGymError("there are no trees to train on")
-    if recipe.non_projective_only and (crossing := ~plain_play_derives(SYSTEMS["standard"], trees)).any():
+    if recipe.non_projective_only and (crossing := non_projective_trees(trees)).any():
         trees = trees.select(crossing)
     if dev is not None:
         return trees, load_trees(dev)
@@ -145,66 +137,79 @@ def dev_loss(oracle: LearnedOracle, starts: StateBatch) -> float:
 
 
 class _Trainer(BaseCallback):
+    """Drives an agent's schedules, checks it on dev and saves it. `about` goes into the oracle's file."""
+
+    model: Any
+
     def __init__(
         self,
         recipe: OracleRecipe,
         dev_states: StateBatch,
-        minutes: float | None,
-        path: Path | None,
-        settings: dict[str, Any],
+        clock: Clock,
+        run: Run | None,
         about: dict[str, Any],
         report: ReportProgress | None,
     ) -> None:
         super().__init__()
-        self.recipe, self.dev_states, self.minutes, self.path = recipe, dev_states, minutes, path
-        self.settings, self.about, self.report = settings, about, report
-        self.progress, self.best = Progress(), None
+        self.recipe, self.dev_states, self.clock, self.run = recipe, dev_states, clock, run
+        self.about, self.report, self.progress = about, report, Progress()
+        self.best: LearnedOracle | None = None
 
-    model: Any
-    best: LearnedOracle | None
+    def train(self, agent: AveragedDuelingDQN) -> LearnedOracle:
+        recipe, run, system = self.recipe, self.run, self.dev_states.system
+        agent.lr_schedule = lambda _: recipe.learning_rate(self._share_done())
+        agent.exploration_schedule = lambda _: recipe.epsilon(self._share_done())
+        if run is not None and run.is_stopped:
+            self.progress = progress = restore_checkpoint(run, agent)
+            self.best = None if progress.best_dev_loss is None else LearnedOracle.load(run.result, system)
+            self.clock.add(progress.seconds / 60, progress.cpu_seconds / 60)
+            agent.num_timesteps, agent._n_updates = progress.transitions, progress.updates
+            agent.learning_starts += agent.num_timesteps
+            agent.set_random_seed((self.about["seed"] + agent.num_timesteps) % 2**32)  # or it meets the same sentences
+        # One call, and the callback ends it: SB3 would restart or stretch its own schedules if it were called in parts.
+        agent.learn(2**62, self, log_interval=2**62, tb_log_name=system.name, reset_num_timesteps=False)
+        if run is not None:
+            run.finish()
+        if self._share_done() == 1 and (done := self.progress.updates) < recipe.updates:
+            notice(f"The time budget cut the oracle's training short, at {done:,} of {recipe.updates:,} updates.")
+        assert self.best is not None
+        return self.best
 
-    @property
-    def share_done(self) -> float:
-        by_time = 0 if self.minutes is None else self.progress.seconds / max(60 * self.minutes, 1e-9)
-        return min(max(self.progress.updates / self.recipe.updates, by_time), 1)
+    def _share_done(self) -> float:
+        return self.clock.share_done(self.progress.updates / self.recipe.updates)
 
     def _on_training_start(self) -> None:
-        self._clocks = time.monotonic(), time.process_time()
-        self._checked_at = replace(self.progress)
         self._save_checkpoint()  # an unwritable `out` fails now, not after the training
 
     def _on_step(self) -> bool:
-        progress, clocks = self.progress, (time.monotonic(), time.process_time())
+        progress, clock = self.progress, self.clock
         progress.updates, progress.transitions = self.model._n_updates, self.num_timesteps
-        progress.seconds += clocks[0] - self._clocks[0]
-        progress.cpu_seconds += clocks[1] - self._clocks[1]
-        self._clocks = clocks
-        is_due = progress.updates - self._checked_at.updates >= self.recipe.updates_per_check
-        is_late = self.minutes is not None and progress.seconds - self._checked_at.seconds > SECONDS_BETWEEN_CHECKS
-        if is_due or is_late or self.share_done == 1:
+        progress.seconds, progress.cpu_seconds, done = 60 * clock.minutes, 60 * clock.cpu_minutes, self._share_done()
+        is_due = progress.updates - self._saved.updates >= self.recipe.updates_per_check
+        is_late = clock.budget is not None and progress.seconds - self._saved.seconds > SECONDS_BETWEEN_CHECKS
+        if is_due or is_late or done == 1:
             self._check()
-        goes_on = self.share_done < 1 and progress.checks_since_best != self.recipe.patience
+        goes_on = done < 1 and progress.checks_since_best != self.recipe.patience
         if self.report is not None:
             best = "" if progress.best_dev_loss is None else f", {progress.best_dev_loss:.3f} arcs lost a dev state"
-            self.report(self.share_done if goes_on else 1, f"{progress.updates} updates{best}")
+            self.report(done if goes_on else 1, f"{progress.updates} updates{best}")
         return goes_on
 
     def _check(self) -> None:
         progress, oracle = self.progress, self.model.to_oracle().with_half_precision()
-        loss = dev_loss(oracle, self.dev_states)
-        progress.checks_since_best += 1
+        loss, best = dev_loss(oracle, self.dev_states), progress.best_dev_loss
+        progress.checks_since_best = 0 if best is None or loss < best else progress.checks_since_best + 1
         # Without early stopping the latest oracle is kept: dev loss bottoms out long before the costs are learned.
-        if self.recipe.patience is None or progress.best_dev_loss is None or loss <= progress.best_dev_loss:
-            progress.checks_since_best *= loss == progress.best_dev_loss
+        if self.recipe.patience is None or best is None or loss <= best:
             progress.best_dev_loss, self.best, oracle.recipe = loss, oracle, self.recipe.name
             oracle.training |= self.about | {"dev_loss": loss}
-            if self.path is not None:
-                oracle.save(self.path)
+            if self.run is not None:
+                oracle.save(self.run.result)
         self._save_checkpoint()
-        self._checked_at = replace(progress)
         self.logger.record("dev/arcs_lost", loss)
         self.model.dump_logs()
 
     def _save_checkpoint(self) -> None:
-        if self.path is not None:
-            save_checkpoint(checkpoint_path(self.path), self.model, self.progress, self.settings)
+        self._saved = replace(self.progress)
+        if self.run is not None:
+            save_checkpoint(self.run, self.model, self.progress)

@@ -2,19 +2,19 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from parse_gym.oracles.base import Oracle
 from parse_gym.oracles.loading import load_oracle, shipped_oracle_path
 from parse_gym.progress import ReportProgress
 from parse_gym.transitions.system import System
 from parse_gym.treebank import Score, Treebank, score, write_sentences
-from parse_gym.treebank.gold_trees import load_trees
+from parse_gym.treebank.gold_trees import TreesLike, load_trees
+from parse_gym_agents.checkpoints import oracle_run
 from parse_gym_agents.training import train_oracle
-from parse_gym_parser.training.report import TrainingReport
-from parse_gym_parser.training.train import train_parser
+from parse_gym_parser import TrainingReport, train_parser
+from parse_gym_parser.training.run_files import parser_run
 from parse_gym_pipeline.tuning import TuningOracle
 
 ORACLE_FILE, TUNED_ORACLE_FILE, PARSED_FILE = "oracle.safetensors", "oracle-tuned.safetensors", "test.parsed.conllu"
@@ -23,32 +23,53 @@ Stage = Callable[[str], AbstractContextManager[ReportProgress | None]]
 
 
 @dataclass(frozen=True)
+class TrainingOptions:
+    """The arguments that `train_oracle` and `train_parser` share."""
+
+    recipe: str
+    minutes: float | None = None
+    seed: int = 0
+    resume: bool = False
+    threads: int = 1
+    device: str = "cpu"
+    tensorboard: str | None = None
+
+
+@dataclass(frozen=True)
 class RunResult:
     report: TrainingReport
     test: Score | None
 
 
+def discard_results(out: Path, keep: Path) -> None:
+    """Remove an earlier run's files but `keep`, so that a run that is stopped early cannot resume into them."""
+    parser_run(out).discard()
+    for path in (out / name for name in (ORACLE_FILE, TUNED_ORACLE_FILE, PARSED_FILE)):
+        if path.resolve() != keep.resolve():
+            oracle_run(path).discard()
+
+
 def find_teacher(
     oracle: str,
     system: System,
-    train: Treebank,
+    train: TreesLike | None,
+    dev: TreesLike | None,
     out: Path,
+    options: TrainingOptions,
     *,
-    recipe: str,
     from_treebank: bool = False,
     stage: Stage = lambda _: nullcontext(),
-    **training: Any,
 ) -> Oracle:
     """Load an oracle. "learned" is trained into `out` unless a shipped one fits: those follow the tuned recipe.
 
     The paper recipe learns from `train`, and the tuned one from generated trees unless `from_treebank`.
     """
-    from_treebank = from_treebank or recipe == "paper"
+    from_treebank = from_treebank or options.recipe == "paper"
     if oracle != "learned" or (not from_treebank and shipped_oracle_path(system)):
         return load_oracle(oracle, system)
+    train, dev = (train, dev) if from_treebank else (None, None)
     with stage("oracle") as progress:
-        trees = train if from_treebank else None
-        return train_oracle(system, trees, recipe=recipe, out=out / ORACLE_FILE, progress=progress, **training)
+        return train_oracle(system, train, dev=dev, out=out / ORACLE_FILE, progress=progress, **asdict(options))
 
 
 def teach_and_score(
@@ -57,19 +78,19 @@ def teach_and_score(
     dev: Treebank | None,
     test: Treebank | None,
     out: Path,
+    options: TrainingOptions,
     *,
+    size: str,
+    all_trees: bool,
     tune_oracle: bool = False,
-    seed: int = 0,
-    device: str = "cpu",
     stage: Stage = lambda _: nullcontext(),
-    **training: Any,
 ) -> RunResult:
     """Train a parser into `out`, and leave its parse of `test` there too."""
     if tune_oracle:
-        teacher = TuningOracle(teacher, load_trees(train), seed, device)
+        teacher = TuningOracle(teacher, load_trees(train), options.seed, options.device)
     with stage("parser") as progress:
         parser, report = train_parser(
-            train, dev, oracle=teacher, out=out, seed=seed, device=device, progress=progress, **training
+            train, dev, oracle=teacher, out=out, size=size, all_trees=all_trees, progress=progress, **asdict(options)
         )
     if isinstance(teacher, TuningOracle) and "tuning_updates" in teacher.current.training:
         teacher.current.save(out / TUNED_ORACLE_FILE)

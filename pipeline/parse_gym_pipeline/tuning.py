@@ -26,6 +26,7 @@ class TuningOracle(Oracle):
         if not isinstance(oracle, LearnedOracle) or oracle.recipe not in ("paper", "tuned"):
             raise ParseGymError("only an oracle learned by the paper recipe or the tuned one can be tuned further")
         self.system, self.unit, self.current = oracle.system, oracle.unit, oracle
+        self._first = oracle.identity
         self._agent = load_recipe(oracle.recipe).make_agent(
             oracle.system, trees, seed, device=device, learning_starts=0
         )
@@ -34,6 +35,10 @@ class TuningOracle(Oracle):
         self.forks: deque[State] = deque(maxlen=self._agent.n_envs)
         self._after_a_mistake: set[State] = set()
         self._calls = self._states = 0
+
+    @property
+    def identity(self) -> str:
+        return f"{self._first}, tuned by the parser"
 
     def batch_costs(self, states: StateBatch) -> np.ndarray:
         return self.current.batch_costs(states)

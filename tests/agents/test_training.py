@@ -9,6 +9,7 @@ from parse_gym import ParseGymError, System, generate_trees, load_oracle
 from parse_gym.transitions.system import LEFT_2, LEFT_HYBRID, RIGHT, SHIFT
 from parse_gym.treebank import toy_treebank, write_sentences
 from parse_gym_agents import train_oracle
+from parse_gym_agents.checkpoints import oracle_run
 from parse_gym_agents.recipes import PAPER, TUNED
 from tests.reference import crossing_arcs
 from tests.states import noisy_states, suboptimal_share
@@ -61,9 +62,9 @@ def test_a_stopped_training_keeps_an_oracle_and_resumes_its_schedule(recipe, tmp
     with pytest.raises(Stopped):
         train_oracle("hybrid", TREES, recipe=recipe, out=out, progress=stop_late)
     assert load_oracle(out).training["updates"] in (10, 20)
-    with pytest.raises(ParseGymError, match="--resume"):
+    with pytest.raises(ParseGymError, match="resume=True"):
         train_oracle("hybrid", TREES, recipe=recipe, out=out)
-    with pytest.raises(ParseGymError, match="another seed"):
+    with pytest.raises(ParseGymError, match="differ from its run: seed"):
         train_oracle("hybrid", TREES, recipe=recipe, out=out, resume=True, seed=1)
     shares.clear()
     train_oracle("hybrid", TREES, recipe=recipe, out=out, resume=True)
@@ -71,10 +72,18 @@ def test_a_stopped_training_keeps_an_oracle_and_resumes_its_schedule(recipe, tmp
     assert list(tmp_path.iterdir()) == [out]
 
     finished = out.read_bytes()
-    with pytest.raises(ParseGymError, match="--overwrite"):
+    with pytest.raises(ParseGymError, match="overwrite=True"):
         train_oracle("hybrid", TREES, recipe=recipe, out=out)
     train_oracle("hybrid", TREES, recipe=recipe, out=out, resume=True)
     assert out.read_bytes() == finished
+    with pytest.raises(ParseGymError, match="differ from its run: updates, treebank"):
+        train_oracle("hybrid", TREES[:100], recipe=recipe, updates=31, out=out, resume=True)
+
+
+def test_a_live_run_keeps_its_file_from_another_process(cli, tmp_path):
+    out = tmp_path / "oracle.safetensors"
+    with oracle_run(out).claim(resume=False, overwrite=False):
+        assert "still running" in cli("oracle", "train", "--out", out, "--overwrite", ok=False).stderr
 
 
 def test_a_checkpoint_of_format_1_resumes(tmp_path):
@@ -92,7 +101,9 @@ def test_the_command_trains_within_a_budget_and_skips_what_it_is_told_to(cli, tm
     path.write_text("1\tlonely\n\n" + path.read_text())
     command = ["oracle", "train", path, "--system", "standard", "--minutes", "0.01", "--out", out]
     assert "toy.conllu, line 1" in cli(*command, ok=False).stderr
-    assert "line 1" in cli(*command, "--skip-invalid", "--tensorboard", tmp_path / "curves").stderr
+    messages = cli(*command, "--skip-invalid", "--tensorboard", tmp_path / "curves").stderr
+    assert "line 1" in messages
+    assert "cut the oracle's training short" in messages
     assert load_oracle(out, "standard").training["updates"] < TUNED.updates
     assert list((tmp_path / "curves").glob("*/events.*"))
 

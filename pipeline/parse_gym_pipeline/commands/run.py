@@ -3,7 +3,8 @@
 import json
 import re
 import time
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -54,23 +55,33 @@ def run(
         raise ParseGymError("--train-oracle learns an oracle, so it cannot go with --oracle")
     name, (train, dev, test) = _load_splits(treebank, skip_invalid)
     assert train is not None
-    out = out or _default_folder(f"{name}-{chosen.name}", reuse=resume or overwrite)
 
+    import torch
+
+    from parse_gym.runs.compute import checked_device
+    from parse_gym.oracles.loading import load_oracle
+    from parse_gym.runs.clock import Clock
     from parse_gym_parser.training.recipes import find_recipe
     from parse_gym_parser.training.run_files import parser_run
+    from parse_gym_pipeline.teaching import TrainingOptions, discard_results, find_teacher, teach_and_score
 
-    find_recipe(recipe.value, size.value)  # what the parser would refuse is refused before an oracle is trained
+    # What can be refused is refused before a folder is made or emptied.
+    find_recipe(recipe.value, size.value)
+    checked_device(torch, device)
+    if oracle != "learned":
+        load_oracle(oracle, chosen)
+    out = out or _default_folder(f"{name}-{chosen.name}", reuse=resume or overwrite)
     with parser_run(out).claim(resume=resume, overwrite=overwrite):
+        if overwrite:
+            discard_results(out, keep=Path(oracle))
         _describe(name, train, chosen)
-
-    from parse_gym_pipeline.teaching import find_teacher, teach_and_score
-
-    shared: dict[str, Any] = {"recipe": recipe.value, "seed": seed, "resume": resume, "overwrite": overwrite}
-    shared |= {"threads": threads, "device": device, "tensorboard": tensorboard, "stage": progress_bar}
-    start, for_oracle = time.monotonic(), minutes and minutes * ORACLES_SHARE_OF_MINUTES
-    teacher = find_teacher(oracle, chosen, train, out, from_treebank=train_oracle, minutes=for_oracle, **shared)
-    shared |= {"minutes": minutes and max(minutes - (time.monotonic() - start) / 60, 0), "size": size.value}
-    result = teach_and_score(teacher, train, dev, test, out, tune_oracle=tune_oracle, all_trees=all_trees, **shared)
+        clock, for_oracle = Clock(minutes), minutes and minutes * ORACLES_SHARE_OF_MINUTES
+        shared = TrainingOptions(recipe.value, for_oracle, seed, resume, threads, device, tensorboard)
+        teacher = find_teacher(oracle, chosen, train, dev, out, shared, from_treebank=train_oracle, stage=progress_bar)
+        shared = replace(shared, minutes=clock.minutes_left)
+        result = teach_and_score(
+            teacher, train, dev, test, out, shared, size=size.value, all_trees=all_trees, tune_oracle=tune_oracle, stage=progress_bar
+        )
 
     console.print(f"{summary(result.report)}\nThe parser is in {out}")
     scores = {"dev": (result.report.dev_uas, result.report.dev_las)}
@@ -101,13 +112,14 @@ def _load_splits(source: str | None, skip_invalid: bool) -> tuple[str, list[Tree
 def _default_folder(name: str, reuse: bool) -> Path:
     """The first free one of runs/NAME, runs/NAME-2, ...; with `reuse`, the last one taken."""
     first = Path("runs", re.sub(r"[^\w.@+-]+", "_", name))
-    previous = first
     for number in count(1):
         folder = first if number == 1 else first.with_name(f"{first.name}-{number}")
-        if not folder.exists():
+        if reuse and not first.with_name(f"{first.name}-{number + 1}").exists():
             break
-        previous = folder
-    return previous if reuse else folder
+        with suppress(FileExistsError):
+            folder.mkdir(parents=True)  # of two runs that start together, only one makes it
+            break
+    return folder
 
 
 def _describe(name: str, train: Treebank, system: System) -> None:

@@ -26,12 +26,11 @@ def train_teacher(
     method: Method, pool: Trees | None, keep_in: Path | None, show: ShowProgress = progress_lines
 ) -> bytes:
     """The file of the learned oracle that `method` needs."""
-    from parse_gym_pipeline.teaching import ORACLE_FILE, find_teacher
+    from parse_gym_pipeline.teaching import ORACLE_FILE, TrainingOptions, find_teacher
 
-    trees: Any = pool  # a treebank's heads are all that an oracle learns from
     with _training_folder(keep_in, pool and digest(pool.heads.tobytes())) as out:
-        options: dict[str, Any] = {"recipe": method.recipe, "minutes": method.oracle_minutes, "resume": True}
-        find_teacher("learned", method.system, trees, out, stage=lambda _: show(method.oracle_label), **options)
+        options = TrainingOptions(method.recipe, method.oracle_minutes, resume=True)
+        find_teacher("learned", method.system, pool, None, out, options, stage=lambda _: show(method.oracle_label))
         return (out / ORACLE_FILE).read_bytes()
 
 
@@ -39,7 +38,7 @@ def run_cell(
     cell: Cell, corpus: Corpus, oracle_file: bytes | None, keep_in: Path | None, show: ShowProgress = progress_lines
 ) -> Result:
     """Train and score one parser."""
-    from parse_gym_pipeline.teaching import ORACLE_FILE, teach_and_score
+    from parse_gym_pipeline.teaching import ORACLE_FILE, TrainingOptions, teach_and_score
 
     if corpus.test is None:
         raise ParseGymError(f"{cell.treebank} has no test file")
@@ -48,14 +47,9 @@ def run_cell(
         if oracle_file is not None:
             (out / ORACLE_FILE).write_bytes(oracle_file)
         teacher = load_oracle(method.oracle if oracle_file is None else out / ORACLE_FILE, method.system)
-        options: dict[str, Any] = {"recipe": method.recipe, "size": method.size, "minutes": method.minutes}
-        options |= {
-            "all_trees": method.all_trees,
-            "seed": cell.seed,
-            "resume": True,
-            "stage": lambda _: show(cell.label),
-        }
-        outcome = teach_and_score(teacher, corpus.train, corpus.dev, corpus.test, out, **options)
+        options = TrainingOptions(method.recipe, method.minutes, cell.seed, resume=True)
+        splits = corpus.train, corpus.dev, corpus.test
+        outcome = teach_and_score(teacher, *splits, out, options, size=method.size, all_trees=method.all_trees, stage=lambda _: show(cell.label))
     assert outcome.test is not None
     report = {key: round(value, 4) for key, value in asdict(outcome.report).items()}
     scores = {"test_las": round(outcome.test.las, 4), "test_uas": round(outcome.test.uas, 4)}
