@@ -36,5 +36,7 @@ def test_compiling_is_announced_once_and_is_not_on_the_clock(tmp_path):
     )
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     for notices, printed in (1, "True True\n"), (0, "True False\n"):
-        result = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True)
+        result = subprocess.run(
+            [sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
         assert (result.stderr.count("Compiling"), result.stdout) == (notices, printed)

@@ -14,19 +14,18 @@ from stable_baselines3.common.callbacks import BaseCallback
 from parse_gym.errors import FileError, ParseGymError, import_extra
 from parse_gym.files import StrPath
 from parse_gym.oracles.learned.oracle import LearnedOracle
-from parse_gym.oracles.static import plain_play_derives
 from parse_gym.progress import ReportProgress, notice
 from parse_gym.runs.clock import Clock
-from parse_gym.runs.run import Run
-from parse_gym.trees.projectivity import non_projective_trees
-from parse_gym_agents.dqn import AveragedDuelingDQN
 from parse_gym.runs.compute import check_seed, checked_device, thread_count, torch_threads
+from parse_gym.runs.run import Run
 from parse_gym.transitions.state import StateBatch
-from parse_gym.transitions.system import SYSTEMS, System, SystemLike, load_system
+from parse_gym.transitions.system import System, SystemLike, load_system
 from parse_gym.treebank.gold_trees import TreesLike, load_trees
 from parse_gym.trees.generate import generate_trees
 from parse_gym.trees.packed import Trees
+from parse_gym.trees.projectivity import non_projective_trees
 from parse_gym_agents.checkpoints import Progress, oracle_run, restore_checkpoint, save_checkpoint
+from parse_gym_agents.dqn import AveragedDuelingDQN
 from parse_gym_agents.recipes import OracleRecipe, load_recipe
 
 GENERATED_TREES = 200_000

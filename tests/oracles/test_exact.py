@@ -8,7 +8,6 @@ from hypothesis import given, settings, strategies as st
 from parse_gym import ParseGymError, State, StateBatch, System, generate_trees, load_oracle
 from parse_gym.oracles.derivable import derivability, derivable
 from parse_gym.oracles.exact import BudgetExceededError, ExactOracle, search
-from parse_gym.transitions.state import rows_of
 from parse_gym.transitions.system import RIGHT, SHIFT, SWAP, SYSTEMS
 from tests import reference
 from tests.reference import Configuration
@@ -76,9 +75,8 @@ def test_chart_and_search_agree_on_longer_sentences(name):
     system, rng = SYSTEMS[name], np.random.default_rng(0)
     trees = generate_trees(30, median_length=16, max_length=20)
     states = State.batch([state for gold in trees for state in blunder_through(system, gold, rng)])
-    losses = search.action_losses(system.table, rows_of(states, system), 10**8, False)
-    costs = ExactOracle(system, budget=1).costs(states)  # the chart needs no budget
-    np.testing.assert_array_equal(costs, losses - losses.min(axis=1, keepdims=True))
+    charted = ExactOracle(system, budget=1).least_losses(states)  # the chart needs no budget
+    np.testing.assert_array_equal(charted, search.least_losses(states, 10**8, np.arange(len(states))))
 
 
 def test_a_spent_budget_raises_or_gives_nan_and_never_a_guess():

@@ -122,3 +122,18 @@ def test_faulty_files_are_refused(tmp_path):
 def test_a_system_without_a_shipped_oracle_is_told_how_to_get_one():
     with pytest.raises(ParseGymError, match="parse-gym oracle train --system"):
         load_oracle("learned", System("mine", [SHIFT, RIGHT, LEFT_2]))
+
+
+def test_a_file_with_a_zeroed_stretch_or_a_part_from_a_later_release_is_refused(tmp_path):
+    path, oracle = tmp_path / "oracle.safetensors", load_oracle("learned", "hybrid")
+    oracle.save(path)
+    assert load_oracle(path).identity == oracle.identity != load_oracle(STORED / "tuned-v1.safetensors").identity
+    with FORMAT.read(path) as (tensors, about):
+        about["parts"]["features"]["name"] = "extended-99"
+    whole = path.read_bytes()
+    path.write_bytes(whole[:50_000] + bytes(4096) + whole[54_096:])
+    with pytest.raises(ParseGymError, match=r"damaged.*checksum"):
+        load_oracle(path)
+    FORMAT.write(path, tensors, about)
+    with pytest.raises(ParseGymError, match=r"'extended-99'.*upgrade"):
+        load_oracle(path)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from parse_gym import ParseGymError, StateBatch, generate_trees, load_oracle
+from parse_gym.cli.options import Size
 from parse_gym.treebank import read_sentences, score, toy_treebank, write_sentences
 from parse_gym_pipeline import teaching, tuning
-from parse_gym.cli.options import Size
 from parse_gym_pipeline.commands.run import _default_folder, run
 from tests.states import noisy_states, suboptimal_share
 
@@ -53,7 +53,9 @@ def test_runs_that_start_together_get_a_folder_each(tmp_path, monkeypatch):
     assert [_default_folder("a", reuse).name for reuse in (False, False, True, False)] == ["a", "a-2", "a-2", "a-3"]
 
 
-def test_an_overwriting_run_that_is_stopped_in_its_oracle_stage_resumes_to_a_new_parser(treebank, tmp_path, monkeypatch):
+def test_an_overwriting_run_that_is_stopped_in_its_oracle_stage_resumes_to_a_new_parser(
+    treebank, tmp_path, monkeypatch
+):
     out, options = tmp_path / "out", {"size": Size.small, "minutes": 0.0, "system": "hybrid"}
     run(str(treebank), out=out, **options)
     old = (out / "parser.safetensors").read_bytes()

@@ -2,13 +2,12 @@
 
 import json
 import re
-import time
 from contextlib import suppress
 from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -58,9 +57,9 @@ def run(
 
     import torch
 
-    from parse_gym.runs.compute import checked_device
     from parse_gym.oracles.loading import load_oracle
     from parse_gym.runs.clock import Clock
+    from parse_gym.runs.compute import checked_device
     from parse_gym_parser.training.recipes import find_recipe
     from parse_gym_parser.training.run_files import parser_run
     from parse_gym_pipeline.teaching import TrainingOptions, discard_results, find_teacher, teach_and_score
@@ -80,7 +79,16 @@ def run(
         teacher = find_teacher(oracle, chosen, train, dev, out, shared, from_treebank=train_oracle, stage=progress_bar)
         shared = replace(shared, minutes=clock.minutes_left)
         result = teach_and_score(
-            teacher, train, dev, test, out, shared, size=size.value, all_trees=all_trees, tune_oracle=tune_oracle, stage=progress_bar
+            teacher,
+            train,
+            dev,
+            test,
+            out,
+            shared,
+            size=size.value,
+            all_trees=all_trees,
+            tune_oracle=tune_oracle,
+            stage=progress_bar,
         )
 
     console.print(f"{summary(result.report)}\nThe parser is in {out}")

@@ -49,7 +49,15 @@ def run_cell(
         teacher = load_oracle(method.oracle if oracle_file is None else out / ORACLE_FILE, method.system)
         options = TrainingOptions(method.recipe, method.minutes, cell.seed, resume=True)
         splits = corpus.train, corpus.dev, corpus.test
-        outcome = teach_and_score(teacher, *splits, out, options, size=method.size, all_trees=method.all_trees, stage=lambda _: show(cell.label))
+        outcome = teach_and_score(
+            teacher,
+            *splits,
+            out,
+            options,
+            size=method.size,
+            all_trees=method.all_trees,
+            stage=lambda _: show(cell.label),
+        )
     assert outcome.test is not None
     report = {key: round(value, 4) for key, value in asdict(outcome.report).items()}
     scores = {"test_las": round(outcome.test.las, 4), "test_uas": round(outcome.test.uas, 4)}
