@@ -1,5 +1,6 @@
 """Numba compilation with a disk cache that notices edits to callees, and works in a read-only install."""
 
+import gc
 import hashlib
 import inspect
 import time
@@ -33,7 +34,8 @@ class _CompileTime(event.Listener):
         if not self._depth:
             if not self.wall:
                 notice("Compiling parse-gym's kernels for this computer. That takes a moment, the first time only.")
-            self._started = time.monotonic(), time.process_time()
+            self._started, self._collects = (time.monotonic(), time.process_time()), gc.isenabled()
+            gc.disable()  # collecting among the compiler's many objects would add a tenth to the wait
         self._depth += 1
 
     def on_end(self, _event: Any) -> None:
@@ -41,6 +43,8 @@ class _CompileTime(event.Listener):
         if not self._depth:
             self.wall += time.monotonic() - self._started[0]
             self.cpu += time.process_time() - self._started[1]
+            if self._collects:
+                gc.enable()
 
 
 compile_time = _CompileTime()

@@ -30,12 +30,6 @@ def check_seed(seed: int) -> None:
         raise ParseGymError(f"seed is {seed}, but must be from 0 to {2**32 - 1}")
 
 
-def check_training_options(seed: int, minutes: float | None) -> None:
-    check_seed(seed)
-    if minutes is not None and not minutes >= 0:
-        raise ParseGymError(f"minutes is {minutes}, but must be at least 0")
-
-
 @contextmanager
 def torch_threads(torch: Any, threads: int) -> Iterator[None]:
     before = torch.get_num_threads()

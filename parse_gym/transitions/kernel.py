@@ -206,6 +206,12 @@ def is_detour(table: np.ndarray, row: np.ndarray, action: int) -> bool:
 
 
 @hot
+def is_shift(table: np.ndarray, action: int) -> bool:
+    """Whether the action moves b0 to the stack."""
+    return table[action, KIND] == SHIFT
+
+
+@hot
 def is_legal(table: np.ndarray, row: np.ndarray, action: int) -> bool:
     kind, words_on_stack = table[action, KIND], row[STACK_SIZE] - 1
     if kind == SHIFT:

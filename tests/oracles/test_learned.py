@@ -100,16 +100,16 @@ def test_a_file_of_format_1_gives_the_answers_recorded_with_it(recipe):
 
 def test_faulty_files_are_refused(tmp_path):
     path, good = tmp_path / "oracle", STORED / "paper-v1.safetensors"
-    with FORMAT.read(good) as (tensors, about):
+    load_oracle(good).save(path)
+    with FORMAT.read(path) as (tensors, about):
         about = {key: value for key, value in about.items() if key not in ("kind", "format_version")}
     faults = {
         "cut short": lambda: path.write_bytes(good.read_bytes()[:-9]),
         "no parse-gym oracle file": lambda: save_file(tensors, path),
-        "its kind is 'parser'": lambda: ModelFormat("parser", 1).write(path, tensors, about),
-        "upgrade parse-gym": lambda: ModelFormat("oracle", 2).write(path, tensors, about),
+        "its kind is 'parser'": lambda: ModelFormat("parser").write(path, tensors, about),
+        "upgrade parse-gym": lambda: ModelFormat("oracle", 3).write(path, tensors, about),
         "does not take": lambda: FORMAT.write(path, tensors | {"0.weight": tensors["0.weight"][1:]}, about),
         "not finite": lambda: FORMAT.write(path, tensors | {"0.bias": tensors["0.bias"] * np.nan}, about),
-        "unknown features": lambda: FORMAT.write(path, tensors, about | {"features": "extended-9"}),
     }
     for cause, write in faults.items():
         write()

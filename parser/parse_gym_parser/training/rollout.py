@@ -85,7 +85,7 @@ def _teach(moves: np.ndarray, row: np.ndarray, margins: np.ndarray, free_shift: 
         least = min(least, margins[action])
     for action in range(len(moves)):
         margins[action] -= least
-        if moves[action, kernel.KIND] == kernel.SHIFT and margins[action] <= free_shift:
+        if kernel.is_shift(moves, action) and margins[action] <= free_shift:
             margins[action] = 0
     return True
 

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -16,7 +15,8 @@ from parse_gym.cli.console import console, progress_bar
 from parse_gym.cli.treebanks import load_gold
 from parse_gym.errors import FileError, ParseGymError
 from parse_gym.transitions.system import System, load_system
-from parse_gym.treebank import Treebank, find_splits, toy_splits
+from parse_gym.treebank import Treebank, find_splits
+from parse_gym.treebank.loading import load_splits
 from parse_gym_parser.cli import summary
 
 ORACLES_SHARE_OF_MINUTES = 0.4
@@ -52,20 +52,24 @@ def run(
     chosen = load_system(system)
     if train_oracle and oracle != "learned":
         raise ParseGymError("--train-oracle learns an oracle, so it cannot go with --oracle")
-    name, (train, dev, test) = _load_splits(treebank, skip_invalid)
-    assert train is not None
+    if treebank is not None and Path(treebank).is_file():
+        raise FileError(treebank, "is a file: give a folder of train, dev and test files, or use `parser train`")
+    splits = None if treebank is None else find_splits(treebank)
+    name, train, dev, test = load_splits(splits, lambda files: load_gold(files, skip_invalid))
 
     import torch
 
     from parse_gym.oracles.loading import load_oracle
     from parse_gym.runs.clock import Clock
     from parse_gym.runs.compute import checked_device
+    from parse_gym_parser.training.examples import check_sentences
     from parse_gym_parser.training.recipes import find_recipe
     from parse_gym_parser.training.run_files import parser_run
     from parse_gym_pipeline.teaching import TrainingOptions, discard_results, find_teacher, teach_and_score
 
     # What can be refused is refused before a folder is made or emptied.
     find_recipe(recipe.value, size.value)
+    check_sentences(train)
     checked_device(torch, device)
     if oracle != "learned":
         load_oracle(oracle, chosen)
@@ -104,17 +108,6 @@ def run(
     else:
         data = "synthetic data" if train.synthetic else "the treebank's own tokens and tags"
         print("\n".join(f"{split} UAS {uas:.2f} LAS {las:.2f} ({data})" for split, (uas, las) in scores.items()))
-
-
-def _load_splits(source: str | None, skip_invalid: bool) -> tuple[str, list[Treebank | None]]:
-    if source is not None and Path(source).is_file():
-        raise FileError(
-            source, "is a file: give a folder of train, dev and test files, or use `parse-gym parser train`"
-        )
-    with TemporaryDirectory() as folder:
-        splits = toy_splits(folder) if source is None else find_splits(source)
-        groups = (splits.train, splits.dev, splits.test)
-        return splits.name, [load_gold(list(map(str, files)), skip_invalid) if files else None for files in groups]
 
 
 def _default_folder(name: str, reuse: bool) -> Path:
