@@ -2,11 +2,13 @@ from . import treebank as treebank
 from .envs.forking import ForkEpisodes as ForkEpisodes
 from .errors import ParseGymError as ParseGymError
 from .evaluation.evaluate import evaluate_oracle as evaluate_oracle
+from .oracles.advice import Advice as Advice, label_costs as label_costs
 from .oracles.base import Oracle as Oracle
 from .oracles.derivable import derivable as derivable
 from .oracles.exact.oracle import BudgetExceededError as BudgetExceededError, ExactOracle as ExactOracle
 from .oracles.loading import load_oracle as load_oracle
+from .transitions.moves import Move as Move
 from .transitions.state import IllegalActionError as IllegalActionError, State as State, StateBatch as StateBatch
-from .transitions.system import Move as Move, System as System, load_system as load_system
+from .transitions.system import System as System, load_system as load_system
 from .treebank import Sentence as Sentence, Treebank as Treebank
 from .trees.generate import generate_trees as generate_trees

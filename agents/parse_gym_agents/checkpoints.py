@@ -24,6 +24,11 @@ def oracle_run(out: StrPath) -> Run:
     return Run(Path(out), "oracle", Path(out), Path(f"{out}.checkpoint"))
 
 
+def checkpoint_format(run: Run) -> int:
+    with run.read_checkpoint() as (_, about):
+        return about["format_version"]
+
+
 def save_checkpoint(run: Run, agent: AveragedDuelingDQN, progress: Progress) -> None:
     tensors = {f"policy/{name}": tensor for name, tensor in agent.policy.state_dict().items()}
     for index, moments in agent.policy.optimizer.state_dict()["state"].items():

@@ -9,8 +9,10 @@ from stable_baselines3.common.type_aliases import GymEnv
 from torch.nn.functional import huber_loss
 
 from parse_gym.envs.vector import ParseVectorEnv
-from parse_gym.oracles.learned.pricing import FREE, OUTPUT_GROUPS, move_efforts
+from parse_gym.oracles.learned.pricing import FREE, OUTPUT_GROUPS
+from parse_gym.transitions.outlook import certain_losses
 from parse_gym.transitions.state import StateBatch, children_of, rows_of
+from parse_gym.transitions.system import SHIFT
 from parse_gym_agents.dqn import AveragedDuelingDQN
 from parse_gym_agents.policies import AveragedDuelingPolicy
 from parse_gym_agents.replay import Priorities
@@ -20,6 +22,7 @@ ARCS, EFFORT = range(2)
 VALUE_WEIGHT = 1.0
 EFFORT_WEIGHT = 0.2
 HUBER = 0.5
+UNSHIFT_EFFORT = 0.5  # as much as a swap's
 
 
 class StateReplay:
@@ -45,14 +48,21 @@ class FullBackupDQN(AveragedDuelingDQN):
     It needs an env from `make_vec_env`, and ignores its rewards. In each group of outputs the value is the state's own
     and only the differences between advantages count. Env i of n explores with 2 (i + 1/2) / n times epsilon, so the
     replay holds both clean parses and wrecked ones.
+
+    Args:
+        lazy: The share of the envs that shift whenever that seems free. Their deep stacks are what a greedy oracle
+            never sees, and other players do.
     """
 
     unit: ClassVar[str] = "arcs"
 
-    def __init__(self, policy: str | type[AveragedDuelingPolicy], env: GymEnv | None, **arguments: Any) -> None:
+    def __init__(
+        self, policy: str | type[AveragedDuelingPolicy], env: GymEnv | None, *, lazy: float = 0.0, **arguments: Any
+    ) -> None:
         if env is not None and not isinstance(env, Sb3VecEnv):
             raise ValueError("FullBackupDQN needs an env from parse_gym_agents.make_vec_env")
         self.states: StateReplay | None = None
+        self.lazy = lazy
         arguments["policy_kwargs"] = (arguments.get("policy_kwargs") or {}) | {"groups": OUTPUT_GROUPS[self.unit]}
         # SB3 insists on a buffer of transitions, which stays empty here.
         defaults: dict[str, Any] = {"gamma": 1.0, "n_averaged": 1, "replay_buffer_class": ReplayBuffer}
@@ -75,7 +85,11 @@ class FullBackupDQN(AveragedDuelingDQN):
         explores = np.random.random(n_envs) < self.exploration_rate * (2 * np.arange(n_envs) + 1) / n_envs
         with torch.no_grad():
             bits = torch.as_tensor(observations, device=self.device)
-            greedy = _choose(self.network.outputs(bits)[..., :-1], self.network.legal(bits)).numpy(force=True)
+            advantages, legal = self.network.outputs(bits)[..., :-1], self.network.legal(bits)
+        shift = self._envs.system.effects.index(SHIFT.effect)
+        is_lazy = np.diff(np.floor(self.lazy * np.arange(n_envs + 1))) > 0  # spread over all rates of exploration
+        may_shift = (_gaps(advantages[:, ARCS], legal)[:, shift] < FREE).numpy(force=True)
+        greedy = np.where(is_lazy & may_shift, shift, _choose(advantages, legal).numpy(force=True))
         actions = np.where(explores, self._random_actions(observations, (n_envs,)), greedy)
         return actions, actions
 
@@ -93,14 +107,16 @@ class FullBackupDQN(AveragedDuelingDQN):
         system = self._envs.system
         states = StateBatch(system, rows)
         legal, children = states.action_masks > 0, children_of(states)
-        lost = np.zeros(legal.shape, np.float32)
-        lost[legal] = children.arcs_lost - states.arcs_lost.repeat(legal.sum(axis=1))
-        bits = torch.as_tensor(self._envs.task.features(rows_of(children, system)), device=self.device)
+        child_rows, (parents, actions) = rows_of(children, system), legal.nonzero()
+        # An arc is charged as soon as it is doomed, not when it is lost: the sum is the same, and is easier to learn.
+        lost = certain_losses(system.table, child_rows) - certain_losses(system.table, rows)[parents]
+        bits = torch.as_tensor(self._envs.task.features(child_rows), device=self.device)
         with torch.no_grad():
             values = torch.stack([target.outputs(bits)[..., -1] for target in self.targets]).mean(dim=0)
             values = values.clamp(max=0) * self.network.legal(bits).any(dim=1, keepdim=True)
-        targets = -np.stack([lost, legal * move_efforts(system)], axis=2)
-        targets[legal] += self.gamma * values.numpy(force=True)
+        targets = np.zeros((*legal.shape, 2), np.float32)
+        prices = np.column_stack([lost, _efforts(states, parents, actions)])
+        targets[legal] = self.gamma * values.numpy(force=True) - prices
         return torch.as_tensor(targets, device=self.device).transpose(1, 2), torch.as_tensor(legal, device=self.device)
 
     def _loss(self, batch_size: int) -> torch.Tensor:
@@ -123,6 +139,18 @@ class FullBackupDQN(AveragedDuelingDQN):
         self.states.priorities.update(items, (sizes[:, ARCS] + EFFORT_WEIGHT * sizes[:, EFFORT]).numpy(force=True))
         weighted = torch.as_tensor(weights / weights.mean(), device=self.device)
         return (weighted * (losses[:, ARCS] + EFFORT_WEIGHT * losses[:, EFFORT])).mean()
+
+
+def _efforts(states: StateBatch, parents: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    """How far each move's lossless reward falls short of a plain move's. Every parse attaches each word once."""
+    moves = states.system.moves
+    efforts = np.array([(move.head is not None) - move.lossless_reward for move in moves]).clip(0)[actions]
+    if states.system.has_kind("reduce"):
+        s0 = states.stacks[:, 0]
+        is_headless = states.heads[np.arange(len(states)), s0 - 1] < 0
+        unshifts = np.array([move.kind == "reduce" for move in moves])[actions] & is_headless[parents]
+        efforts += UNSHIFT_EFFORT * (unshifts & (states.arcs[parents, actions, 1] < 0))
+    return efforts
 
 
 def _huber(errors: torch.Tensor) -> torch.Tensor:

@@ -3,11 +3,11 @@
 import zlib
 from contextlib import nullcontext
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
@@ -21,15 +21,13 @@ from parse_gym.runs.run import Run
 from parse_gym.transitions.state import StateBatch
 from parse_gym.transitions.system import System, SystemLike, load_system
 from parse_gym.treebank.gold_trees import TreesLike, load_trees
-from parse_gym.trees.generate import generate_trees
 from parse_gym.trees.packed import Trees
-from parse_gym.trees.projectivity import non_projective_trees
-from parse_gym_agents.checkpoints import Progress, oracle_run, restore_checkpoint, save_checkpoint
+from parse_gym_agents.checkpoints import Progress, checkpoint_format, oracle_run, restore_checkpoint, save_checkpoint
 from parse_gym_agents.dqn import AveragedDuelingDQN
-from parse_gym_agents.recipes import OracleRecipe, load_recipe
+from parse_gym_agents.recipes import FORMAT_1, LONGEST_TREE, OracleRecipe, load_recipe
+from parse_gym_agents.training_trees import paper_pool, split_trees, synthetic_trees
 
-GENERATED_TREES = 200_000
-DEV_TREES, DEV_STATES = 1_000, 2_000
+DEV_STATES = 2_000
 SECONDS_BETWEEN_CHECKS = 60  # under a time budget, should the recipe's own interval take longer
 
 
@@ -38,6 +36,7 @@ def train_oracle(
     treebank: TreesLike | None = None,
     *,
     dev: TreesLike | None = None,
+    pool: bool | None = None,
     recipe: str | OracleRecipe = "tuned",
     seed: int = 0,
     updates: int | None = None,
@@ -50,12 +49,14 @@ def train_oracle(
     tensorboard: StrPath | None = None,
     progress: ReportProgress | None = None,
 ) -> LearnedOracle:
-    """Train a DQN and return its oracle: the best on dev under the paper's recipe, else the last.
+    """Train a DQN and return its oracle: the last, or under the paper's recipe the best on `dev` if that is given.
 
     Args:
         system: A name, a TOML file or a `System`.
         treebank: Gold trees, as an environment takes them. By default, generated ones.
-        dev: Trees for early stopping. By default, a part of `treebank` is held out.
+        dev: Trees to check the oracle on. By default, a part of `treebank` is held out.
+        pool: Whether `treebank` pools several treebanks, as it does by default if it lists several paths. The paper's
+            recipe then keeps only the non-projective trees, and tops them up with generated ones.
         recipe: "tuned" or "paper".
         updates: The number of mini-batches, if not the recipe's.
         minutes: Speed up the schedules so as to end within this time.
@@ -64,13 +65,14 @@ def train_oracle(
         overwrite: Replace an oracle or a checkpoint that is already at `out`.
         progress: Called now and then with the share done and a line of status.
     """
-    clock, system, recipe = Clock(minutes), load_system(system), load_recipe(recipe)
+    clock, system, plan = Clock(minutes), load_system(system), load_recipe(recipe)
     check_seed(seed)
     threads = thread_count(threads)
-    if updates is not None:
-        if updates < 1:
-            raise ParseGymError(f"updates is {updates}, but must be at least 1")
-        recipe = replace(recipe, updates=updates)
+    if updates is not None and updates < 1:
+        raise ParseGymError(f"updates is {updates}, but must be at least 1")
+    if pool is None:
+        paths = treebank if isinstance(treebank, list | tuple) else ()
+        pool = treebank is None or sum(isinstance(path, str | PathLike) for path in paths) > 1
     if tensorboard is not None:
         import_extra("tensorboard", "tensorboard")
     checked_device(torch, device)
@@ -78,12 +80,20 @@ def train_oracle(
         raise FileError(out, "is a folder; name a file to write")
     claim = nullcontext() if out is None else oracle_run(out).claim(resume=resume, overwrite=overwrite)
     with claim as run, torch_threads(torch, threads):  # the first weights depend on the threads too
-        train_trees, dev_trees = _split_trees(recipe, treebank, dev, seed)
+        is_format_1 = run is not None and run.is_stopped and checkpoint_format(run) == 1
+        plan = FORMAT_1[recipe] if is_format_1 and isinstance(recipe, str) else plan
+        plan = replace(plan, updates=updates or plan.updates, patience=None if dev is None else plan.patience)
+        trees = synthetic_trees(seed) if treebank is None else load_trees(treebank)
+        if not is_format_1:
+            trees = trees.select(trees.up_to(LONGEST_TREE))
+        if plan.pool_size is not None and (pool or is_format_1):
+            trees = paper_pool(trees, plan.pool_size, seed)
+        train_trees, dev_trees = split_trees(trees, dev, seed)
         settings = {
             "system": [list(effect) for effect in system.effects],
-            "recipe": recipe.name,
+            "recipe": plan.name,
             "seed": seed,
-            "updates": recipe.updates,
+            "updates": plan.updates,
             "treebank": zlib.crc32(train_trees.heads.tobytes() + dev_trees.heads.tobytes()),
         }
         about = {"seed": seed, "trees": len(train_trees), "generated_trees": treebank is None, "settings": settings}
@@ -92,8 +102,8 @@ def train_oracle(
             if run.is_finished:
                 return _finished_oracle(run, system)
         log = None if tensorboard is None else str(tensorboard)
-        agent = recipe.make_agent(system, train_trees, seed, device=device, tensorboard_log=log)
-        return _Trainer(recipe, _dev_states(system, dev_trees), clock, run, about, progress).train(agent)
+        agent = plan.make_agent(system, train_trees, seed, device=device, tensorboard_log=log)
+        return _Trainer(plan, _dev_states(system, dev_trees), clock, run, about, progress).train(agent)
 
 
 def _finished_oracle(run: Run, system: System) -> LearnedOracle:
@@ -103,23 +113,10 @@ def _finished_oracle(run: Run, system: System) -> LearnedOracle:
     return oracle
 
 
-def _split_trees(recipe: OracleRecipe, treebank: Any, dev: Any, seed: int) -> tuple[Trees, Trees]:
-    if treebank is None:
-        # Longer than usual, since long sentences are the hard ones. The offset keeps clear of every seed in use.
-        treebank = generate_trees(GENERATED_TREES, seed=2**32 + seed, median_length=24)
-    trees = load_trees(treebank)
-    if not len(trees):
-        raise ParseGymError("there are no trees to train on")
-    if recipe.non_projective_only and (crossing := non_projective_trees(trees)).any():
-        trees = trees.select(crossing)
-    if dev is not None:
-        return trees, load_trees(dev)
-    order, held_out = np.random.default_rng(seed).permutation(len(trees)), min(len(trees) // 10, DEV_TREES)
-    return (trees.select(order[held_out:]), trees.select(order[:held_out])) if held_out else (trees, trees)
-
-
 def _dev_states(system: System, trees: Trees) -> StateBatch:
-    envs: Any = gym.make_vec("ParseEnv-v0", DEV_STATES, system=system, treebank=trees, mid_start=0.8)
+    envs: Any = gym.make_vec(
+        "ParseEnv-v0", DEV_STATES, system=system, treebank=trees.select(trees.up_to(LONGEST_TREE)), mid_start=0.8
+    )
     envs.reset(seed=0)
     return envs.state
 

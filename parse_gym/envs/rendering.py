@@ -28,13 +28,13 @@ def state_as_text(state: State) -> str:
     gold = dict(enumerate(state.gold_heads, 1))
 
     def words(pending: tuple[int, ...]) -> list[str]:
-        return [f"{word}^{gold[word]}" if word else "root" for word in pending]
+        return [f"{word}^{'?' if gold[word] is None else gold[word]}" if word else "root" for word in pending]
 
     lines = {
         "stack": words(state.stack),
         "buffer": words(state.buffer),
         "arcs": [
-            f"{head}>{word}" + ("" if head == gold[word] else f"(gold {gold[word]})")
+            f"{head}>{word}" + ("" if gold[word] in (head, None) else f"(gold {gold[word]})")
             for word, head in enumerate(state.heads, 1)
             if head is not None
         ],

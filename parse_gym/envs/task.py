@@ -11,7 +11,7 @@ from parse_gym.errors import ParseGymError
 from parse_gym.jit import below, lean, uniform
 from parse_gym.observations.features import Features
 from parse_gym.transitions import kernel
-from parse_gym.transitions.plain import make_plan, plain_action
+from parse_gym.transitions.plain import can_swap, make_plan, plain_action
 from parse_gym.transitions.state import State, rows_of
 from parse_gym.transitions.system import SystemLike, load_system
 from parse_gym.treebank.gold_trees import TreesLike, load_trees
@@ -109,15 +109,15 @@ def play(
         lost = kernel.apply(table, row, action)
         return -float(lost) if lost else lossless_rewards[action], lost, 0, kernel.is_done(row)
     gives_up = streak + 1 >= max_illegal
-    return -1.0 - gives_up * kernel.pending_words(row), 0, streak + 1, gives_up
+    return -1.0 - gives_up * kernel.headless_words(row), 0, streak + 1, gives_up
 
 
 @lean
 def attachment_score(row: np.ndarray) -> float:
-    """The share of words that have their gold head."""
+    """The share of words that have their gold head, or whose gold head is unknown."""
     right = 0
     for word in range(1, kernel.length(row) + 1):
-        right += kernel.head_of(row, word) == kernel.gold_head(row, word)
+        right += kernel.gold_head(row, word) in (kernel.head_of(row, word), kernel.NONE)
     return right / kernel.length(row)
 
 
@@ -135,8 +135,12 @@ def start_random_tree(
     tree = below(stream, len(offsets) - 1)
     kernel.start(row, heads[offsets[tree] : offsets[tree + 1]])
     if uniform(stream) < mid_start:
-        make_plan(row, plan)
-        for _ in range(below(stream, 2 * kernel.length(row))):  # no parse is shorter than twice the sentence
+        if can_swap(table):
+            make_plan(row, plan)
+        steps = (2 if kernel.is_bottom_up(table) else 3) * kernel.length(row)  # no bottom-up parse is shorter
+        for _ in range(below(stream, steps)):
+            if kernel.headless_words(row) == 1 and not kernel.is_bottom_up(table):  # the next move may be the last
+                break
             if uniform(stream) < MID_START_NOISE:
                 kernel.apply(table, row, kernel.random_legal_action(table, row, stream))
             else:

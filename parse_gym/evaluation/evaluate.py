@@ -16,6 +16,7 @@ from parse_gym.evaluation.play import (
     play_trees,
     starts_in_batches,
     states_from_actions,
+    without_long_sentences,
 )
 from parse_gym.evaluation.scores import (
     ChoiceScores,
@@ -137,6 +138,7 @@ def evaluate_oracle(
     trees = default_trees() if treebank is None else load_trees(treebank)
     if not len(trees):
         raise ParseGymError("the treebank has no trees")
+    trees, actions = without_long_sentences(trees, actions)
     exact, rng = ExactOracle(player.system, budget), np.random.default_rng(seed)
 
     report(0.0, "collecting states")

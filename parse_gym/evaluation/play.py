@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from parse_gym.trees.packed import Trees
 
 DEFAULT_NOISE = 0.15
 SENTENCES_AT_ONCE = 256
+LONGEST_SENTENCE = 600  # the sampled states all take the room of the longest, and exact costs take cubic time
 
 Plays = Sequence[Sequence[int]]  # the actions that parse each sentence
 
@@ -66,13 +68,25 @@ def _features_for(policy: Any, system: System, name: str | None) -> Features:
     actions = getattr(getattr(policy, "action_space", None), "n", len(system.moves))
     space = getattr(policy, "observation_space", None)
     for candidate in MODULES if name is None else [name]:
-        features = Features(candidate, system)
+        try:
+            features = Features(candidate, system)
+        except ParseGymError:
+            if name is None:
+                continue
+            raise
         if actions == len(system.moves) and (space is None or space.shape == (len(features.names),)):
             return features
     raise ParseGymError(
         f"this policy was not made for the system {system.name}, which has {len(system.moves)} actions: it has "
         f"{actions}, and observes {space}"
     )
+
+
+def without_long_sentences(trees: Trees, plays: Plays | None) -> tuple[Trees, Plays | None]:
+    kept = trees.up_to(LONGEST_SENTENCE)
+    if plays is not None and len(plays) != len(trees):
+        raise ParseGymError(f"expected a sequence of actions for each of {len(trees)} trees, not {len(plays)}")
+    return trees.select(kept), None if plays is None else list(compress(plays, kept))
 
 
 def starts_in_batches(system: System, trees: Trees) -> Iterator[tuple[np.ndarray, StateBatch]]:
@@ -131,8 +145,6 @@ def replay(starts: StateBatch, plays: Plays) -> Iterator[StateBatch]:
 
 def replay_trees(system: System, trees: Trees, plays: Plays) -> Iterator[tuple[np.ndarray, Iterator[StateBatch]]]:
     """For each batch of trees, their indices and their `replay`."""
-    if len(plays) != len(trees):
-        raise ParseGymError(f"expected a sequence of actions for each of {len(trees)} trees, not {len(plays)}")
     for which, starts in starts_in_batches(system, trees):
         yield which, replay(starts, [plays[index] for index in which])
 

@@ -9,9 +9,9 @@ import numpy as np
 from parse_gym.errors import ParseGymError
 from parse_gym.evaluation.play import Player, play_out, replay
 from parse_gym.oracles.exact import ExactOracle
-from parse_gym.transitions.kernel import GOLD, HEAD, NONE
-from parse_gym.transitions.state import StateBatch, word_fields
-from parse_gym.transitions.system import LEFT_HYBRID, SHIFT
+from parse_gym.transitions.kernel import NONE
+from parse_gym.transitions.state import StateBatch
+from parse_gym.transitions.system import BOTTOM_UP, LEFT_HYBRID, SHIFT
 
 STATES_AT_ONCE = 512
 STATES_PER_REPORT = 64
@@ -160,21 +160,19 @@ def _has_due_loss(states: StateBatch, exact: np.ndarray) -> np.ndarray:
 
 def _has_figure_3_shape(states: StateBatch, exact: np.ndarray) -> np.ndarray:
     """The gold head of s1 is s0, that of s0 is b0, and attaching s0 to b0 is a best move."""
-    if LEFT_HYBRID.effect not in states.system.effects:
+    if LEFT_HYBRID.effect not in states.system.effects or states.system.family != BOTTOM_UP:
         return np.zeros(len(states), bool)
     shaped = exact[:, states.system.effects.index(LEFT_HYBRID.effect)] == 0
-    for index in np.flatnonzero(shaped):
-        state = states[int(index)]
-        (s1, s0), gold = state.stack[-2:], [None, *state.gold_heads]
-        shaped[index] = gold[s1] == s0 and gold[s0] == state.buffer[0]
-    return shaped
+    (s0, s1), b0 = states.stacks[:, :2].T, states.buffers[:, 0]
+    gold, each = states.gold_heads, np.arange(len(states))
+    return shaped & (s1 > 0) & (gold[each, np.maximum(s1, 1) - 1] == s0) & (gold[each, s0 - 1] == b0)
 
 
 def count_heads(states: StateBatch) -> tuple[np.ndarray, np.ndarray]:
     """How many words of each state are attached, and how many of them wrongly."""
-    heads, gold = word_fields(states, HEAD), word_fields(states, GOLD)
+    heads, gold = states.heads, states.gold_heads
     attached = heads != NONE
-    return attached.sum(axis=1), (attached & (heads != gold)).sum(axis=1)
+    return attached.sum(axis=1), (attached & (heads != gold) & (gold != NONE)).sum(axis=1)
 
 
 def score_parses(

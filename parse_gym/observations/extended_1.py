@@ -6,11 +6,12 @@ is mostly what the stack still has to deal with, so a small window covers it. Co
 
 import numpy as np
 
+from parse_gym.errors import ParseGymError
 from parse_gym.jit import compiled, hot, inner, merged
 from parse_gym.transitions import kernel, plain
 from parse_gym.transitions.folding import fold_buffer
 from parse_gym.transitions.kernel import NONE
-from parse_gym.transitions.system import System
+from parse_gym.transitions.system import BOTTOM_UP, System
 
 STACK_SLOTS, BUFFER_SLOTS = 10, 8
 SLOTS = STACK_SLOTS + BUFFER_SLOTS
@@ -43,6 +44,9 @@ BEFORE, AFTER_IN_STACK, AFTER_IN_BUFFER, CROSSINGS, CUT, CUT_DEPENDENTS, ABOVE, 
 
 
 def names(system: System) -> list[str]:
+    if system.family != BOTTOM_UP or system.has_kind("attach-return", "swap-buffer"):
+        raise ParseGymError(f"the features extended-1 do not support the moves of {system.name}: use extended-2")
+
     def counts(facts: dict[str, int]) -> list[str]:
         return [f"{fact}>{count}" if most > 1 else fact for fact, most in facts.items() for count in range(most)]
 

@@ -11,7 +11,7 @@ from parse_gym.errors import ParseGymError
 from parse_gym.transitions.system import System
 
 # Each module has `names(system)` and a compiled `write(table, rows, observations)`.
-MODULES = {"paper": "paper", "extended-1": "extended_1"}
+MODULES = {"paper": "paper", "extended-1": "extended_1", "extended-2": "extended_2"}
 
 
 class Features:
@@ -19,7 +19,7 @@ class Features:
 
     def __init__(self, name: str, system: System) -> None:
         if name not in MODULES:
-            raise ParseGymError(f"unknown features {name!r}: give {' or '.join(MODULES)}")
+            raise ParseGymError(f"unknown features {name!r}: give {', '.join(MODULES)}")
         module = import_module(f"{__package__}.{MODULES[name]}")
         self.name, self.system, self.names, self._write = name, system, tuple(module.names(system)), module.write
 

@@ -1,11 +1,14 @@
-"""The binary features of Yu, Vu and Kuhn (2018), section 2.2."""
+"""The binary features of Yu, Vu and Kuhn (2018), section 2.2.
+
+Where words stay after they are attached, which the paper does not cover, each slot has two bits more.
+"""
 
 import numpy as np
 
-from parse_gym.jit import compiled, hot, inner
+from parse_gym.jit import compiled, fill, hot, inner
 from parse_gym.transitions import kernel
 from parse_gym.transitions.kernel import NONE
-from parse_gym.transitions.system import System
+from parse_gym.transitions.system import BOTTOM_UP, System
 
 WINDOW = 10
 DEEPER, FURTHER, LOST, COMPLETE, SLOT_BITS = range(2 * WINDOW, 2 * WINDOW + 5)
@@ -19,6 +22,7 @@ def names(system: System) -> list[str]:
     return [
         *(f"{slot}.{fact}" for slot in slots for fact in facts),
         *(f"action-{age + 1}={name}" for age in range(kernel.HISTORY_LENGTH) for name in system.action_names),
+        *(f"{slot}.{fact}" for slot in slots for fact in ("has-head", "head-passed") if system.family != BOTTOM_UP),
         *(f"legal={name}" for name in system.action_names),
     ]
 
@@ -42,6 +46,16 @@ def _fill(cells: np.ndarray, start: int, stop: int, value: int) -> None:
 
 
 @inner
+def _describe_attached(row: np.ndarray, bits: np.ndarray) -> None:
+    for slot in range(2 * WINDOW):
+        word = kernel.slot_word(row, slot if slot < WINDOW else WINDOW - 1 - slot)
+        if word > 0:
+            head_place = kernel.place_of(row, kernel.gold_head(row, word))
+            bits[2 * slot] = kernel.head_of(row, word) != NONE
+            bits[2 * slot + 1] = kernel.stack_size(row) <= head_place < kernel.buffer_front(row)
+
+
+@inner
 def _write(table: np.ndarray, rows: np.ndarray, observations: np.ndarray, padded: np.ndarray) -> None:
     # Where a head lies is what a processor cannot guess, so it is looked up by place + 1 and not branched on.
     actions, bit_of_place = len(table), padded[WINDOW:]
@@ -56,6 +70,8 @@ def _write(table: np.ndarray, rows: np.ndarray, observations: np.ndarray, padded
         for slot in range(WINDOW):
             bit_of_place[np.uint64(front + 1 + slot)] = WINDOW + slot
         bit_of_place[0] = LOST
+        if not kernel.is_bottom_up(table):
+            fill(bit_of_place[top + 2 : front + 1], LOST)
         for bit in range(len(bits)):
             bits[bit] = 0
         for slot in range(min(top, WINDOW)):
@@ -67,6 +83,8 @@ def _write(table: np.ndarray, rows: np.ndarray, observations: np.ndarray, padded
         for age in range(kernel.HISTORY_LENGTH):
             action = kernel.last_action(row, age)
             bits[np.uint64(HISTORY_START + age * actions + max(action, 0))] = action != NONE
+        if not kernel.is_bottom_up(table):
+            _describe_attached(row, bits[HISTORY_START + kernel.HISTORY_LENGTH * actions :])
         for action in range(actions):
             bits[np.uint64(len(bits) - actions + action)] = kernel.is_legal(table, row, action)
 

@@ -8,8 +8,9 @@ from parse_gym.oracles.static import plain_play_derives
 from parse_gym.transitions.state import StateBatch
 from parse_gym.transitions.system import SYSTEMS, SystemLike, load_system
 from parse_gym.treebank.gold_trees import TreesLike, load_trees
+from parse_gym.trees.heads import UNKNOWN
 
-PLAIN_PLAY_IS_COMPLETE = ("standard", "attardi", "swap", "hybrid")
+PLAIN_PLAY_IS_COMPLETE = ("standard", "attardi", "swap", "hybrid", "arc-eager", "covington")
 TREES_PER_SEARCH = 1024
 
 
@@ -29,16 +30,14 @@ def derivability(system: SystemLike, trees: TreesLike, budget: int | None = None
     """Like `derivable`, and also says for which trees the search ran out of its budget of nodes."""
     system, trees = load_system(system), load_trees(trees)
     found, undecided = plain_play_derives(system, trees), np.zeros(len(trees), bool)
-    if found.all() or any(system.has_moves_of(SYSTEMS[name]) for name in PLAIN_PLAY_IS_COMPLETE):
+    is_complete = any(system.has_moves_of(SYSTEMS[name]) for name in PLAIN_PLAY_IS_COMPLETE)
+    if found.all() or (is_complete and trees.heads.min() != UNKNOWN):
         return Derivability(found, undecided)
 
-    from parse_gym.oracles.exact import DEFAULT_BUDGET, search  # compiled code that the cases above do without
+    from parse_gym.oracles.exact.oracle import DEFAULT_BUDGET, ExactOracle  # code that the cases above do without
 
-    budget = search.checked_budget(DEFAULT_BUDGET if budget is None else budget)
-    missed = np.flatnonzero(~found)
+    exact, missed = ExactOracle(system, DEFAULT_BUDGET if budget is None else budget), np.flatnonzero(~found)
     for first in range(0, len(missed), TREES_PER_SEARCH):
         which = missed[first : first + TREES_PER_SEARCH]
-        starts = StateBatch.initial(system, trees.select(which))
-        losses = search.least_losses(starts, budget, which, most=0)
-        found[which], undecided[which] = losses == 0, losses == search.UNKNOWN
+        found[which], undecided[which] = exact._can_avoid_loss(StateBatch.initial(system, trees.select(which)))
     return Derivability(found, undecided)

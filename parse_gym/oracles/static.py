@@ -8,7 +8,7 @@ from parse_gym.oracles.base import Oracle
 from parse_gym.transitions import kernel
 from parse_gym.transitions.plain import can_swap, make_plan, new_plan, plain_action
 from parse_gym.transitions.state import StateBatch, rows_of
-from parse_gym.transitions.system import SWAP, SYSTEMS, System
+from parse_gym.transitions.system import LEFT_HYBRID, SYSTEMS, System
 from parse_gym.treebank.gold_trees import TreesLike, load_trees
 from parse_gym.trees.packed import Trees
 
@@ -22,14 +22,16 @@ class StaticOracle(Oracle):
     def __init__(self, system: System, *, eager: bool = False) -> None:
         if not self.supports(system):
             raise ParseGymError(
-                f"{system.name} has no static oracle: Nivre's is complete only for shift, left, right and swap. "
+                f"{system.name} has no static oracle: with these moves, sorting by swaps misses some trees. "
                 "Use a learned oracle or the exact one"
             )
         self.system, self.name, self._lazy = system, "static-eager" if eager else "static", not eager
 
     @staticmethod
     def supports(system: System) -> bool:
-        return SWAP.effect not in system.effects or system.has_moves_of(SYSTEMS["swap"])
+        if system.has_kind("swap"):
+            return system.has_moves_of(SYSTEMS["swap"])
+        return not system.has_kind("swap-buffer") or LEFT_HYBRID.effect in system.effects
 
     def batch_costs(self, states: StateBatch) -> np.ndarray:
         return _costs(self.system.table, rows_of(states, self.system), self._lazy)
@@ -64,7 +66,8 @@ def _derives(table: np.ndarray, rows: np.ndarray, heads: np.ndarray, offsets: np
     derived, row, plan = np.empty(len(offsets) - 1, np.bool_), rows[0], new_plan(rows)
     for tree in range(len(derived)):
         kernel.start(row, heads[offsets[tree] : offsets[tree + 1]])
-        make_plan(row, plan)
+        if can_swap(table):
+            make_plan(row, plan)
         while not kernel.is_done(row):
             kernel.apply(table, row, plain_action(table, row, plan, lazy))
         derived[tree] = kernel.arcs_lost(row) == 0

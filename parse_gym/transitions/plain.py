@@ -1,20 +1,23 @@
 """The plain policy: attach what is complete, sort by swapping, else shift.
 
-From the start of a sentence it is the classic static oracle of standard, attardi, hybrid and swap (Nivre 2009; lazily,
-Nivre, Kuhlmann and Hall 2009). Elsewhere it is only a reasonable player. The features "extended-1" report what it
-does, so its choices must not change.
+From the start of a sentence it is the classic static oracle of each built-in system but hybrid-swap (for swap, Nivre
+2009; lazily, Nivre, Kuhlmann and Hall 2009). Elsewhere it is only a reasonable player. The features "extended-1" report
+what it does, so its choices in the systems that they support must not change.
 """
 
 import numpy as np
 
-from parse_gym.jit import allocating, hot, inner
+from parse_gym.jit import allocating, hot, inner, merged
 from parse_gym.transitions import kernel
-from parse_gym.transitions.kernel import ATTACH, GOLD, KIND, NONE, ORDER, PLACE, SHIFT, SWAP, get, word_at
+from parse_gym.transitions.kernel import NONE, word_at
+from parse_gym.transitions.moves import SHIFT, SWAP, SWAP_BUFFER
+from parse_gym.transitions.system import DEPENDENT_DEPTH, HEAD_DEPTH, KIND
 
 # Rows of a plan. A position counts the pending words from the root (0) through the stack and the buffer.
 RANK, COMPONENT = 0, 1  # by word
 WORD, HEAD = 2, 3  # by position; HEAD is the gold head's position, or NONE
 PARENT, SIZE, WAITING, QUEUE, OFFSET, RESULT, PLAN_ROWS = range(4, 11)  # scratch, by position
+NEVER = 2**30  # a priority; the lowest wins
 
 
 @allocating
@@ -26,12 +29,12 @@ def new_plan(rows: np.ndarray) -> np.ndarray:
 @hot
 def list_pending(row: np.ndarray, plan: np.ndarray) -> int:
     """Fill WORD and HEAD, and return how many positions there are."""
-    stack_size, count = row[kernel.STACK_SIZE], kernel.pending_words(row) + 1
-    gap = row[kernel.BUFFER_FRONT] - stack_size
+    stack_size, count = kernel.stack_size(row), kernel.pending_words(row) + 1
+    gap = kernel.buffer_front(row) - stack_size
     plan[WORD, 0], plan[HEAD, 0] = 0, NONE
     for position in range(1, count):
-        word = get(row, ORDER, position + gap * (position >= stack_size))
-        place = get(row, PLACE, get(row, GOLD, word))
+        word = kernel.word_in(row, position + gap * (position >= stack_size))
+        place = kernel.place_of(row, kernel.gold_head(row, word))
         plan[WORD, position], plan[HEAD, position] = word, place - gap * (place >= stack_size)
     return count
 
@@ -61,7 +64,7 @@ def _count_dependents(parent: np.ndarray, counts: np.ndarray, count: int) -> Non
         counts[parent[position]] += 1
 
 
-@inner
+@merged
 def _rank_projectively(plan: np.ndarray, count: int) -> None:
     """Number the words by an in-order walk of the tree. Leaves QUEUE with dependents before their heads."""
     parent, size, waiting = plan[PARENT], plan[SIZE], plan[WAITING]
@@ -119,44 +122,75 @@ def _find_components(plan: np.ndarray, count: int) -> None:
 def can_swap(table: np.ndarray) -> bool:
     found = False
     for action in range(len(table)):
-        found |= table[action, KIND] == SWAP
+        found |= (table[action, KIND] == SWAP) | (table[action, KIND] == SWAP_BUFFER)
     return found
+
+
+@inner
+def rank_line(plan: np.ndarray, count: int) -> None:
+    """Fill RANK from WORD and HEAD: the order in which the arcs would not cross."""
+    _join_forest(plan[HEAD], plan[PARENT], count)
+    _rank_projectively(plan, count)
 
 
 @inner
 def make_plan(row: np.ndarray, plan: np.ndarray) -> None:
     """Work out the order into which `plain_action` sorts the pending words. Only systems with a swap need it."""
     count = list_pending(row, plan)
-    _join_forest(plan[HEAD], plan[PARENT], count)
-    _rank_projectively(plan, count)
+    rank_line(plan, count)
     _find_components(plan, count)
+
+
+@hot
+def _bottom_up_priority(table: np.ndarray, row: np.ndarray, action: int, plan: np.ndarray, lazy: bool) -> int:
+    kind, reach = table[action, KIND], abs(table[action, HEAD_DEPTH] - table[action, DEPENDENT_DEPTH])
+    if reach:
+        lost = kernel.arcs_lost_by(table, row, action)
+        return 5 + lost if lost else reach - 1
+    if kind == SHIFT:
+        return 4
+    if kind == SWAP and plan[RANK, word_at(row, 0)] < plan[RANK, word_at(row, 1)]:
+        may_wait = kernel.buffer_size(row) > 0 and plan[COMPONENT, word_at(row, 0)] == plan[COMPONENT, word_at(row, -1)]
+        return 5 if lazy and may_wait else 3
+    if kind == SWAP_BUFFER and plan[RANK, word_at(row, -1)] < plan[RANK, word_at(row, 0)]:
+        return 3
+    return NEVER
+
+
+@hot
+def _b0_has_arc_below_s0(row: np.ndarray) -> bool:
+    b0, found = kernel.slot_word(row, -1), False
+    for place in range(1, kernel.stack_size(row) - 1 if b0 != NONE else 0):
+        word = kernel.word_in(row, place)
+        found |= (kernel.gold_head(row, word) == b0) & (kernel.head_of(row, word) == NONE)
+        found |= (kernel.gold_head(row, b0) == word) & (kernel.head_of(row, b0) == NONE)
+    return found
+
+
+@hot
+def _eager_priority(table: np.ndarray, row: np.ndarray, action: int) -> int:
+    """Where arcs join s0 and b0, and are made as soon as the two meet."""
+    head, dependent, leaving = kernel.outcome(table, row, action)
+    lost, is_shift = kernel.arcs_lost_by(table, row, action), table[action, KIND] == SHIFT
+    if dependent != NONE and kernel.gold_head(row, dependent) == head:
+        return 0
+    if not (is_shift or lost) and dependent in (NONE, leaving) and _b0_has_arc_below_s0(row):
+        return 1
+    return 2 if is_shift and dependent == NONE else 3 + 2 * lost + (dependent != NONE)
 
 
 @inner
 def plain_action(table: np.ndarray, row: np.ndarray, plan: np.ndarray, lazy: bool) -> int:
     """A legal action of an unfinished state. It does not depend on the order of the system's moves."""
-    best, best_rank = NONE, (0, 0, 0)
+    best, best_rank = NONE, (NEVER, 0, 0, 0)
     for action in range(len(table)):
         if not kernel.is_legal(table, row, action):
             continue
-        kind, head, dependent = (
-            table[action, KIND],
-            table[action, kernel.HEAD_DEPTH],
-            table[action, kernel.DEPENDENT_DEPTH],
-        )
-        if kind == ATTACH:
-            lost = kernel.arcs_lost_by(table, row, action)
-            priority = 5 + lost if lost else abs(head - dependent) - 1
-        elif kind == SHIFT:
-            priority = 4
-        elif kind == SWAP and plan[RANK, word_at(row, 0)] < plan[RANK, word_at(row, 1)]:
-            may_wait = (
-                kernel.buffer_size(row) > 0 and plan[COMPONENT, word_at(row, 0)] == plan[COMPONENT, word_at(row, -1)]
-            )
-            priority = 5 if lazy and may_wait else 3
+        if kernel.is_bottom_up(table):
+            priority = _bottom_up_priority(table, row, action, plan, lazy)
         else:
-            continue
-        rank = (priority, dependent, head)  # the slots break ties, so that the order of the moves does not
-        if best == NONE or rank < best_rank:
+            priority = _eager_priority(table, row, action)
+        rank = (priority, table[action, DEPENDENT_DEPTH], table[action, HEAD_DEPTH], table[action, KIND])
+        if priority != NEVER and rank < best_rank:
             best, best_rank = action, rank
     return best

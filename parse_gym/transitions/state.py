@@ -7,7 +7,8 @@ from typing import Any, overload
 import numpy as np
 
 from parse_gym.errors import ParseGymError
-from parse_gym.transitions import kernel
+from parse_gym.transitions import kernel, rows as layout
+from parse_gym.transitions.configuration import Heads, checked_configuration, pack_configurations
 from parse_gym.transitions.system import System, SystemLike, load_system
 from parse_gym.treebank.gold_trees import TreesLike, load_trees
 from parse_gym.trees.heads import checked_heads
@@ -25,12 +26,39 @@ class State:
 
     def __init__(self, system: System, row: np.ndarray) -> None:
         self._system = system
-        self._row = row[: kernel.used_cells(int(row[kernel.LENGTH]))].copy()
+        self._row = row[: layout.used_cells(int(row[layout.LENGTH]))].copy()
 
     @classmethod
-    def initial(cls, system: SystemLike, heads: Iterable[int]) -> "State":
-        """The start of a sentence whose word i + 1 has the gold head `heads[i]`."""
+    def initial(cls, system: SystemLike, heads: Heads) -> "State":
+        """The start of a sentence whose word i + 1 has the gold head `heads[i]`, or None if that is unknown."""
         return StateBatch.initial(system, Trees.pack([checked_heads(heads)]))[0]
+
+    @classmethod
+    def from_configuration(
+        cls,
+        system: SystemLike,
+        stack: Iterable[int],
+        buffer: Iterable[int],
+        gold_heads: Heads,
+        heads: Heads | None = None,
+        *,
+        history: Iterable[int | str] = (),
+        buffer_emptied: bool = False,
+    ) -> "State":
+        """The state of any parser, from its own lists. One that the system's rules forbid is refused.
+
+        Args:
+            stack: From the root, 0, up to s0. In Covington's system, the first list.
+            buffer: From b0 on.
+            gold_heads: One a word; None if it is unknown.
+            heads: The head that each word has so far, or None. arc-eager and Covington need them. Elsewhere they
+                change no cost, but without them `heads` and `arcs_lost` know nothing of the words that have left.
+            history: The last actions, oldest first, which oracles of the paper recipe read.
+            buffer_emptied: In arc-eager, whether the buffer has ever been empty.
+        """
+        system = load_system(system)
+        checked = checked_configuration(system, stack, buffer, gold_heads, heads, history, buffer_emptied)
+        return cls(system, pack_configurations(system, [checked])[0])
 
     @staticmethod
     def batch(states: Iterable["State"]) -> "StateBatch":
@@ -50,37 +78,42 @@ class State:
     @property
     def length(self) -> int:
         """The number of words in the sentence."""
-        return int(self._row[kernel.LENGTH])
+        return int(self._row[layout.LENGTH])
 
     @property
     def stack(self) -> tuple[int, ...]:
         """From the root up: the last item is s0."""
-        return tuple(kernel.column(self._row, kernel.ORDER)[: self._row[kernel.STACK_SIZE]].tolist())
+        return tuple(layout.column(self._row, layout.ORDER)[: self._row[layout.STACK_SIZE]].tolist())
 
     @property
     def buffer(self) -> tuple[int, ...]:
         """From the front: the first item is b0."""
-        return tuple(kernel.column(self._row, kernel.ORDER)[self._row[kernel.BUFFER_FRONT] :].tolist())
+        return tuple(layout.column(self._row, layout.ORDER)[self._row[layout.BUFFER_FRONT] :].tolist())
 
     @property
     def heads(self) -> list[int | None]:
         """The head given to each word so far, or None."""
-        return as_heads(kernel.column(self._row, kernel.HEAD)[1:])
+        return as_heads(layout.column(self._row, layout.HEAD)[1:])
 
     @property
-    def gold_heads(self) -> list[int]:
-        return kernel.column(self._row, kernel.GOLD)[1:].tolist()
+    def gold_heads(self) -> list[int | None]:
+        return as_heads(layout.column(self._row, layout.GOLD)[1:])
+
+    @property
+    def buffer_emptied(self) -> bool:
+        """In arc-eager, whether the buffer has ever been empty. Always false in the other systems."""
+        return bool(self._row[layout.BUFFER_EMPTIED])
 
     @property
     def history(self) -> tuple[int, ...]:
         """The last five actions at most, oldest first."""
-        newest_first = self._row[kernel.HISTORY : kernel.HISTORY + kernel.HISTORY_LENGTH].tolist()
+        newest_first = self._row[layout.HISTORY : layout.HISTORY + layout.HISTORY_LENGTH].tolist()
         return tuple(action for action in reversed(newest_first) if action != kernel.NONE)
 
     @property
     def arcs_lost(self) -> int:
         """Gold arcs lost since the start of the sentence."""
-        return int(self._row[kernel.ARCS_LOST])
+        return int(self._row[layout.ARCS_LOST])
 
     @property
     def lost_words(self) -> frozenset[int]:
@@ -96,6 +129,12 @@ class State:
         """1 for each legal action, as int8."""
         return StateBatch(self.system, self._row[None]).action_masks[0]
 
+    @property
+    def arcs(self) -> list[tuple[int, int] | None]:
+        """For each action, the (head, dependent) that it would make; None if it makes no arc, or is illegal."""
+        arcs = StateBatch(self.system, self._row[None]).arcs[0].tolist()
+        return [None if dependent == kernel.NONE else (head, dependent) for head, dependent in arcs]
+
     def apply(self, action: int | str) -> "State":
         """The state after a legal action, given by number or name."""
         names = self.system.action_names
@@ -107,7 +146,8 @@ class State:
         return StateBatch(self.system, self._row[None]).apply([number])[0]
 
     def _value(self) -> tuple[Any, ...]:
-        return self.system.effects, self.stack, self.buffer, tuple(self.heads), tuple(self.gold_heads), self.history
+        words = self.stack, self.buffer, self.buffer_emptied
+        return self.system.effects, words, tuple(self.heads), tuple(self.gold_heads), self.history
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, State) and self._value() == other._value()
@@ -125,7 +165,10 @@ class State:
 
 
 class StateBatch:
-    """A sequence of states of one system, in one array. Make one with `State.batch` or `StateBatch.initial`."""
+    """A sequence of states of one system, in one array. Make one with `State.batch` or a method below.
+
+    Its arrays have one row a state, and -1 where there is no word or no head.
+    """
 
     __slots__ = ("_rows", "_system")
 
@@ -144,17 +187,80 @@ class StateBatch:
         kernel.start_all(rows, trees.heads, trees.offsets)
         return cls(load_system(system), rows)
 
+    @classmethod
+    def from_configurations(
+        cls,
+        system: SystemLike,
+        stacks: Sequence[Iterable[int]],
+        buffers: Sequence[Iterable[int]],
+        gold_heads: Sequence[Heads],
+        heads: Sequence[Heads] | None = None,
+        *,
+        histories: Sequence[Iterable[int | str]] | None = None,
+        buffers_emptied: Sequence[bool] | None = None,
+    ) -> "StateBatch":
+        """Like `State.from_configuration`, with a list for each of its arguments."""
+        system, count, checked = load_system(system), len(stacks), []
+        optional = ((heads, None), (histories, ()), (buffers_emptied, False))
+        columns = [stacks, buffers, gold_heads, *([usual] * count if one is None else one for one, usual in optional)]
+        if not count or any(len(column) != count for column in columns):
+            raise ParseGymError("a batch needs at least one state, and an item for each state in every list")
+        for index, arguments in enumerate(zip(*columns, strict=True)):
+            try:
+                checked.append(checked_configuration(system, *arguments))
+            except ParseGymError as error:
+                raise ParseGymError(f"state {index}: {error}") from None
+        return cls(system, pack_configurations(system, checked))
+
+    @property
+    def stacks(self) -> np.ndarray:
+        """From the top down: column i is si. There are at least four columns."""
+        return self._words(self._rows[:, layout.STACK_SIZE, None] - 1 - self._columns())
+
+    @property
+    def buffers(self) -> np.ndarray:
+        """From the front: column i is bi. There are at least four columns."""
+        return self._words(self._rows[:, layout.BUFFER_FRONT, None] + self._columns())
+
+    @property
+    def heads(self) -> np.ndarray:
+        """Column i is the head given to word i + 1 so far."""
+        return self._by_word(layout.HEAD)
+
+    @property
+    def gold_heads(self) -> np.ndarray:
+        return self._by_word(layout.GOLD)
+
+    @property
+    def arcs(self) -> np.ndarray:
+        """The head and the dependent that each legal action would join, in the shape (states, actions, 2)."""
+        arcs = np.full((len(self), len(self.system.moves), 2), kernel.NONE)
+        kernel.write_arcs(self.system.table, self._rows, arcs)
+        return arcs
+
+    def _columns(self) -> np.ndarray:
+        return np.arange(max(self.lengths.max(initial=0) + 1, 4))
+
+    def _words(self, places: np.ndarray) -> np.ndarray:
+        exists = (places >= 0) & (places <= self.lengths[:, None])
+        words = np.take_along_axis(layout.column(self._rows, layout.ORDER), places * exists, axis=1)
+        return np.where(exists, words, np.int64(kernel.NONE))
+
+    def _by_word(self, field: int) -> np.ndarray:
+        cells = layout.column(self._rows, field)[:, 1 : self.lengths.max(initial=0) + 1]
+        return np.where(np.arange(cells.shape[1]) < self.lengths[:, None], cells, np.int64(kernel.NONE))
+
     @property
     def lengths(self) -> np.ndarray:
-        return self._rows[:, kernel.LENGTH].astype(np.int64)
+        return self._rows[:, layout.LENGTH].astype(np.int64)
 
     @property
     def arcs_lost(self) -> np.ndarray:
-        return self._rows[:, kernel.ARCS_LOST].astype(np.int64)
+        return self._rows[:, layout.ARCS_LOST].astype(np.int64)
 
     @property
     def done(self) -> np.ndarray:
-        return np.count_nonzero(self.action_masks, axis=1) == 0
+        return self._rows[:, layout.HEADLESS] == 0
 
     @property
     def action_masks(self) -> np.ndarray:
@@ -196,12 +302,6 @@ def children_of(states: StateBatch) -> StateBatch:
     children = np.empty((np.count_nonzero(masks), rows.shape[1]), rows.dtype)
     kernel.expand(states.system.table, rows, masks, children)
     return StateBatch(states.system, children)
-
-
-def word_fields(states: StateBatch, field: int) -> np.ndarray:
-    """One row a state and one column a word, such as the heads; NONE past a sentence's end."""
-    cells = kernel.column(states._rows, field)[:, 1:]
-    return np.where(np.arange(cells.shape[1]) < states.lengths[:, None], cells, kernel.NONE)
 
 
 def as_heads(cells: np.ndarray) -> list[int | None]:

@@ -1,6 +1,5 @@
-"""A move is data, and a transition system is a tuple of moves."""
+"""A transition system is a tuple of moves."""
 
-import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
@@ -12,67 +11,11 @@ import numpy as np
 
 from parse_gym.errors import FileError, ParseGymError
 from parse_gym.files import StrPath, read_toml
+from parse_gym.transitions.moves import Move
 
-# A row of `System.table` is (kind, head, dependent), the last two as depths in the stack.
-KINDS = {"shift": 0, "attach": 1, "swap": 2}
-DEPTHS = {"b0": -1, "s0": 0, "s1": 1, "s2": 2}
-
-
-@dataclass(frozen=True)
-class Move:
-    """One transition.
-
-    Args:
-        name: Its name in `action_names`.
-        kind: "shift" moves b0 to the stack, "swap" moves s1 back to the buffer, and "attach" makes an arc and
-            removes its dependent.
-        head: For "attach": "s0", "s1", "s2" or "b0".
-        dependent: For "attach": "s0", "s1" or "s2".
-        reward: What the move earns under `reward="paper"` when it loses no arc, if not the paper's value.
-    """
-
-    name: str
-    kind: str
-    head: str | None = None
-    dependent: str | None = None
-    reward: float | None = None
-
-    def __post_init__(self) -> None:
-        if fault := self._fault():
-            raise ParseGymError(f"move {self.name!r}: {fault}")
-
-    def _fault(self) -> str | None:
-        if not isinstance(self.name, str) or not self.name:
-            return "its name must be some text"
-        if self.kind not in tuple(KINDS):
-            return f"kind is {self.kind!r}, but must be shift, attach or swap"
-        if self.reward is not None and (type(self.reward) is bool or not _is_finite_number(self.reward)):
-            return f"reward is {self.reward!r}, but must be a finite number"
-        if self.kind != "attach":
-            return None if self.head is self.dependent is None else f"a {self.kind} has no head or dependent"
-        if self.head not in tuple(DEPTHS):
-            return f"head is {self.head!r}, but must be s0, s1, s2 or b0"
-        if self.dependent not in ("s0", "s1", "s2"):
-            return f"dependent is {self.dependent!r}, but must be s0, s1 or s2"
-        return "a word cannot be its own head" if self.head == self.dependent else None
-
-    @property
-    def effect(self) -> tuple[int, int, int]:
-        """What the move does, whatever its name and reward: its row in the kernel's table."""
-        return KINDS[self.kind], DEPTHS[self.head or "s0"], DEPTHS[self.dependent or "s0"]
-
-    @property
-    def lossless_reward(self) -> float:
-        if self.reward is not None:
-            return self.reward
-        _, head, dependent = self.effect
-        skips_a_word = abs(head - dependent) > 1
-        return {"shift": 0.0, "swap": -0.5, "attach": 0.5 if skips_a_word else 1.0}[self.kind]
-
-
-def _is_finite_number(value: object) -> bool:
-    return isinstance(value, int | float) and math.isfinite(value)
-
+# The families of systems. Each has its own rules for keeping a parse a tree with one root.
+BOTTOM_UP, ARC_EAGER, COVINGTON = range(3)
+KIND, HEAD_DEPTH, DEPENDENT_DEPTH, FAMILY = range(4)  # the columns of `System.table`
 
 SHIFT = Move("shift", "shift")
 LEFT = Move("left", "attach", "s0", "s1")
@@ -81,6 +24,14 @@ LEFT_2 = Move("left-2", "attach", "s0", "s2")
 RIGHT_2 = Move("right-2", "attach", "s2", "s0")
 LEFT_HYBRID = Move("left-hybrid", "attach", "b0", "s0")
 SWAP = Move("swap", "swap")
+SWAP_BUFFER = Move("swap", "swap-buffer")
+ARC_EAGER_MOVES = (
+    SHIFT,
+    Move("left", "attach", "b0", "s0"),
+    Move("right", "shift", "s0", "b0"),
+    Move("reduce", "reduce"),
+)
+COVINGTON_MOVES = (SHIFT, Move("left", "pass", "b0", "s0"), Move("right", "pass", "s0", "b0"), Move("no-arc", "pass"))
 
 
 @dataclass(frozen=True, init=False)
@@ -109,9 +60,32 @@ class System:
                     return f"{earlier.name!r} and {move.name!r} are the same move"
         if SHIFT.effect not in self.effects:
             return 'it needs a move of kind "shift", or no word ever leaves the buffer'
+        if self.family != BOTTOM_UP:
+            return self._fault_in_family()
         if RIGHT.effect not in self.effects:
             return 'it needs a move that attaches s0 to s1 (head = "s1", dependent = "s0"), or a parse cannot finish'
         return None
+
+    def _fault_in_family(self) -> str | None:
+        name, moves = ("Covington's", COVINGTON_MOVES) if self.family == COVINGTON else ("arc-eager's", ARC_EAGER_MOVES)
+        for move in self.moves:
+            if move.effect not in [one.effect for one in moves]:
+                return f"{move.name!r} cannot be mixed with {name} moves: no rule would keep a parse from a dead end"
+        for move in moves:
+            if move.effect not in self.effects:
+                arc = f', head = "{move.head}", dependent = "{move.dependent}"' if move.head else ""
+                return f'it needs {name} {move.name} too (kind = "{move.kind}"{arc}), or a parse could dead-end'
+        return None
+
+    @cached_property
+    def family(self) -> int:
+        if self.has_kind("pass"):
+            return COVINGTON
+        keeps_dependents = any(move.kind == "shift" and move.head for move in self.moves)
+        return ARC_EAGER if keeps_dependents or self.has_kind("reduce") else BOTTOM_UP
+
+    def has_kind(self, *kinds: str) -> bool:
+        return any(move.kind in kinds for move in self.moves)
 
     @property
     def action_names(self) -> tuple[str, ...]:
@@ -124,16 +98,19 @@ class System:
     @cached_property
     def table(self) -> np.ndarray:
         """The moves as the kernel reads them."""
-        return np.array(self.effects, dtype=np.int64)
+        return np.array([(*effect, self.family) for effect in self.effects], dtype=np.int64)
 
     @property
     def detours_per_word(self) -> int:
         """How many of the moves that `kernel.is_detour` names a parser may take: far more than real trees need."""
-        return 8
+        return 64 if self.family == COVINGTON else 8
 
     def most_steps(self, words: int, detours: int) -> int:
-        """The longest that a parse with this many detours can be. Each is undone by a shift."""
-        return 2 * words + 2 * detours
+        """The longest that a parse with this many detours can be.
+
+        A word is shifted and removed once. A detour is undone by one shift, and an arc by two returns at most.
+        """
+        return 6 * words + 2 * detours
 
     def has_moves_of(self, other: "System") -> bool:
         """Whether both are one system but for names, rewards and the order of the moves."""
@@ -170,6 +147,8 @@ SYSTEMS = {
         System("swap", [SHIFT, LEFT, RIGHT, SWAP]),
         System("hybrid", [SHIFT, LEFT_HYBRID, RIGHT]),
         System("hybrid-swap", [SHIFT, LEFT_HYBRID, RIGHT, SWAP]),
+        System("arc-eager", ARC_EAGER_MOVES),
+        System("covington", COVINGTON_MOVES),
     ]
 }
 

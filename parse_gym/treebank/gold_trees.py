@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from parse_gym.files import StrPath
 from parse_gym.treebank.collection import Treebank
@@ -9,7 +10,7 @@ from parse_gym.treebank.conllu.sentence import Sentence
 from parse_gym.trees.heads import checked_heads
 from parse_gym.trees.packed import Trees
 
-TreesLike = Trees | StrPath | Iterable[StrPath] | Iterable[Sentence] | Iterable[Sequence[int]]
+TreesLike = Trees | StrPath | Iterable[StrPath] | Iterable[Sentence] | Iterable[Sequence[int | None]]
 
 
 def load_trees(source: TreesLike) -> Trees:
@@ -22,4 +23,10 @@ def load_trees(source: TreesLike) -> Trees:
     items: list = [source] if isinstance(source, str | os.PathLike) else list(source)
     if all(isinstance(item, str | os.PathLike) for item in items):
         items = list(Treebank.load(items))
-    return Trees.pack(checked_heads(getattr(item, "heads", item)) for item in items)
+    return Trees.pack(checked_heads(_heads(item)) for item in items)
+
+
+def _heads(item: Any) -> Iterable[int | None]:
+    if isinstance(item, Sentence):
+        item.require_tree()  # a sentence's None is also any HEAD that could not be read
+    return getattr(item, "heads", item)

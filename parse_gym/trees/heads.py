@@ -9,30 +9,36 @@ from parse_gym.errors import ParseGymError
 MAX_WORDS = 5_000
 
 
-def checked_heads(heads: Iterable[Any]) -> list[int]:
-    """`heads` as a list, if it is a single-rooted tree. The kernel checks no bounds, so all trees pass here."""
+UNKNOWN = -1  # in arrays, in place of a head that is None
+
+
+def checked_heads(heads: Iterable[Any], name: str = "heads") -> list[int]:
+    """`heads` as a list, if they are part of a tree with one root. The kernel trusts what has passed here."""
     try:
-        tree = [operator.index(head) for head in heads]
+        given = [head if head is None else operator.index(head) for head in heads]
     except TypeError:
-        raise ParseGymError(f"heads must be a list of integers, not {heads!r}") from None
-    if not 1 <= len(tree) <= MAX_WORDS:
-        raise ParseGymError(f"a tree has 1 to {MAX_WORDS} words, not {len(tree)}")
-    if fault := tree_fault(tree):
-        raise ParseGymError(f"these heads are no tree: {fault[1]}")
-    return tree
+        raise ParseGymError(f"{name} must be a list of integers and Nones, not {heads!r}") from None
+    if not 1 <= len(given) <= MAX_WORDS:
+        raise ParseGymError(f"a tree has 1 to {MAX_WORDS} words, not {len(given)}")
+    if fault := tree_fault(given):
+        raise ParseGymError(f"these {name} are no tree: {fault[1]}")
+    return [UNKNOWN if head is None else head for head in given]
 
 
-def tree_fault(heads: Sequence[int]) -> tuple[int, str] | None:
-    """The index of the word at fault and the cause, or None for a tree with one root. `heads[i]` heads word i + 1."""
-    count = len(heads)
-    if min(heads) < 0 or max(heads) > count:
-        word = next(index for index, head in enumerate(heads) if not 0 <= head <= count)
+def tree_fault(heads: Sequence[int | None]) -> tuple[int, str] | None:
+    """The index of the word at fault and the cause, or None for a tree with one root, or part of one.
+
+    `heads[i]` heads word i + 1, or is None.
+    """
+    count, known = len(heads), [head or 0 for head in heads]
+    if min(known) < 0 or max(known) > count:
+        word = next(index for index, head in enumerate(known) if not 0 <= head <= count)
         return word, out_of_range(str(heads[word]), count)
     if heads.count(0) > 1:
         first = heads.index(0)
         second = heads.index(0, first + 1)
         return second, f"multiple roots: words {first + 1} and {second + 1} both have HEAD 0"
-    if cycle := _find_cycle([0, *heads]):
+    if cycle := _find_cycle([0, *known]):
         path = " -> ".join(map(str, cycle[:10])) + (" ..." if len(cycle) > 10 else f" -> {cycle[0]}")
         return cycle[0] - 1, f"the heads form a cycle: {path}"
     return None

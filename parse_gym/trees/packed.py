@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from parse_gym.errors import ParseGymError
+from parse_gym.progress import notice
+
 
 class Trees:
     """An immutable list of trees. Tree `i` is `heads[offsets[i]:offsets[i + 1]]`."""
@@ -28,6 +31,15 @@ class Trees:
     @cached_property
     def longest(self) -> int:
         return int(self.lengths.max(initial=0))
+
+    def up_to(self, longest: int) -> np.ndarray:
+        """A mask of the trees with at most this many words, for work whose memory follows the longest of them."""
+        kept = self.lengths <= longest
+        if len(kept) and not kept.any():
+            raise ParseGymError(f"every sentence has more than {longest} words, which is too long for this")
+        if not kept.all():
+            notice(f"Sentences set aside, as they have more than {longest} words: {np.count_nonzero(~kept):,}.")
+        return kept
 
     def select(self, which: Any) -> "Trees":
         """The trees at these indices, or where this mask is true."""

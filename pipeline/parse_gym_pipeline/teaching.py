@@ -58,6 +58,7 @@ def find_teacher(
     options: TrainingOptions,
     *,
     from_treebank: bool = False,
+    pool: bool = False,
     stage: Stage = lambda _: nullcontext(),
 ) -> Oracle:
     """Load an oracle. "learned" is trained into `out` unless a shipped one fits: those follow the tuned recipe.
@@ -69,7 +70,9 @@ def find_teacher(
         return load_oracle(oracle, system)
     train, dev = (train, dev) if from_treebank else (None, None)
     with stage("oracle") as progress:
-        return train_oracle(system, train, dev=dev, out=out / ORACLE_FILE, progress=progress, **asdict(options))
+        return train_oracle(
+            system, train, dev=dev, pool=pool, out=out / ORACLE_FILE, progress=progress, **asdict(options)
+        )
 
 
 def teach_and_score(

@@ -1,5 +1,4 @@
 import pickle
-from functools import cache
 
 import numpy as np
 import pytest
@@ -13,23 +12,26 @@ from tests import reference
 from tests.reference import Configuration
 
 
-def exhaustive_losses(system, gold):
-    """A function from stack and buffer to each action's least loss, which tries every play."""
+def exhaustive_losses(system):
+    """A function from a configuration of one sentence to each action's least loss, which tries every play."""
+    known = {}
 
-    @cache
-    def losses(stack, buffer):
-        now = Configuration(tuple(gold), stack, buffer)
-        return [now.arcs_lost(move) + least(now.apply(move)) if now.is_legal(move) else np.inf for move in system.moves]
+    def losses(now):
+        if now.future not in known:
+            known[now.future] = [
+                now.arcs_lost(move) + least(now.apply(move)) if now.is_legal(move) else np.inf for move in system.moves
+            ]
+        return known[now.future]
 
-    def least(configuration):
-        return 0 if configuration.done else min(losses(configuration.stack, configuration.buffer))
+    def least(now):
+        return 0 if now.done else min(losses(now))
 
     return losses
 
 
 def blunder_through(system, gold, rng):
     """The states of one random play. It likes to shift and swap, since deep, shuffled stacks are the hard case."""
-    weights = np.array([1 if move.kind == "attach" else rng.choice([2, 8]) for move in system.moves])
+    weights = np.array([1 if move.head else rng.choice([1, 2, 8]) for move in system.moves])
     states = [State.initial(system, gold)]
     while not states[-1].done:
         odds = weights * states[-1].action_mask
@@ -38,29 +40,34 @@ def blunder_through(system, gold, rng):
 
 
 def check_against_exhaustive_search(system, gold, seed):
-    rng, losses = np.random.default_rng(seed), exhaustive_losses(system, gold)
-    states = [state for _ in range(4) for state in blunder_through(system, gold, rng)]
-    expected = np.array([losses(state.stack, state.buffer) for state in states])
-    costs = ExactOracle(system, budget=10**8).costs(State.batch(states))
+    rng, losses, first = np.random.default_rng(seed), exhaustive_losses(system), reference.start(system, gold)
+    states = [state for _ in range(6) for state in blunder_through(system, gold, rng)]
+    expected = np.array([losses(reference.like(first, state)) for state in states])
+    oracle, batch = ExactOracle(system, budget=10**8), State.batch(states)
+    costs, advice = oracle.costs(batch), oracle.advice(batch)
     assert costs.dtype == np.float32
     np.testing.assert_array_equal(costs, expected - expected.min(axis=1, keepdims=True))
+    np.testing.assert_array_equal(oracle.least_losses(batch), expected.min(axis=1))
+    np.testing.assert_array_equal(advice.costs, costs)
+    assert advice.targets.any(axis=1).all()
+    assert not costs[advice.targets].any()
 
 
 def longest_for(system):
-    return 6 if SWAP in system.moves else 8
+    return 5 if system.has_kind("pass") else 6 if system.has_kind("swap", "swap-buffer") else 8
 
 
 @pytest.mark.parametrize("name", SYSTEMS)
 @settings(max_examples=40)
 @given(data=st.data(), seed=st.integers(0, 99))
 def test_costs_equal_exhaustive_search(name, data, seed):
-    check_against_exhaustive_search(SYSTEMS[name], data.draw(reference.trees(longest_for(SYSTEMS[name]))), seed)
+    check_against_exhaustive_search(SYSTEMS[name], data.draw(reference.partial_trees(longest_for(SYSTEMS[name]))), seed)
 
 
 @settings(max_examples=120)
 @given(system=reference.invented_systems(), data=st.data(), seed=st.integers(0, 99))
 def test_costs_equal_exhaustive_search_in_invented_systems(system, data, seed):
-    check_against_exhaustive_search(system, data.draw(reference.trees(longest_for(system))), seed)
+    check_against_exhaustive_search(system, data.draw(reference.partial_trees(longest_for(system))), seed)
 
 
 @pytest.mark.parametrize("name", ["standard", "hybrid"])
@@ -108,7 +115,7 @@ def test_single_and_finished_states(name):
 @settings(max_examples=150)
 @given(system=reference.systems, data=st.data())
 def test_derivable_trees_are_those_with_a_lossless_play(system, data):
-    trees = data.draw(st.lists(reference.trees(longest_for(system) - 1), min_size=1, max_size=3))
+    trees = data.draw(st.lists(reference.partial_trees(longest_for(system) - 1), min_size=1, max_size=3))
     starts = [Configuration.initial(gold) for gold in trees]
     expected = [min(exhaustive_losses(system, start.gold)(start.stack, start.buffer)) == 0 for start in starts]
     assert derivable(system, trees).tolist() == expected

@@ -9,7 +9,7 @@ import numpy as np
 from parse_gym.jit import allocating, copy, fill, inner, merged
 from parse_gym.oracles.exact import relaxed
 from parse_gym.oracles.exact.relaxed import SIZE, Game
-from parse_gym.transitions.kernel import GOLD, NONE, OPEN, get, put
+from parse_gym.transitions.rows import GOLD, NONE, OPEN, get, put
 
 FREE = -1  # in `settled`: the arc may still be cut
 

@@ -1,12 +1,14 @@
 """The exact oracle, which picks its method by the system's moves."""
 
+from typing import Any
+
 import numpy as np
 
 from parse_gym.errors import ParseGymError
 from parse_gym.oracles.base import Oracle
-from parse_gym.oracles.exact import projective, search
+from parse_gym.oracles.exact import covington, projective, search
 from parse_gym.transitions.state import State, StateBatch, children_of, rows_of
-from parse_gym.transitions.system import SYSTEMS, SystemLike, load_system
+from parse_gym.transitions.system import COVINGTON, SYSTEMS, SystemLike, load_system
 
 DEFAULT_BUDGET = 200_000
 STATES_AT_ONCE = 2048  # bounds the memory of a call
@@ -19,7 +21,7 @@ class BudgetExceededError(ParseGymError):
 class ExactOracle(Oracle):
     """The true costs: how many more heads the best reachable tree gets wrong after an action than before it.
 
-    standard and hybrid take polynomial time and always answer. Any other system is searched.
+    standard, hybrid, arc-eager and covington take polynomial time and always answer. Any other system is searched.
 
     Args:
         system: A name, a TOML file or a `System`.
@@ -38,7 +40,8 @@ class ExactOracle(Oracle):
             state = states[int(unsolved[0])]
             raise BudgetExceededError(
                 f"the exact oracle of {self.system.name} gave up after {self.budget:,} nodes, on a state with "
-                f"{len(state.stack) - 1 + len(state.buffer)} of {state.length} words pending. Use a learned oracle, "
+                f"{len(state.stack) - 1 + len(state.buffer)} of {state.length} words pending. To parse with it, follow "
+                "advice(state).targets, which keeps clear of deep stacks. Otherwise use a learned oracle, "
                 "a larger ExactOracle(system, budget=...), or try_costs, which gives NaN for such states"
             )
         return costs
@@ -64,15 +67,23 @@ class ExactOracle(Oracle):
         for first in range(0, len(rows), STATES_AT_ONCE):
             states = StateBatch(self.system, rows[first : first + STATES_AT_ONCE])
             children, (parents, actions) = children_of(states), states.action_masks.nonzero()
-            later = self._least_losses(children, parents, stop_at_failure)
+            later = self._least_losses(children, parents, stop_at_failure=stop_at_failure)
             losses[first + parents, actions] = children.arcs_lost - states.arcs_lost[parents] + later
             losses[first + parents[later == search.UNKNOWN]] = np.nan
             if stop_at_failure and np.isnan(losses).any():
                 break
         return losses
 
-    def _least_losses(self, states: StateBatch, owners: np.ndarray, stop_at_failure: bool) -> np.ndarray:
-        is_hybrid = self.system.has_moves_of(SYSTEMS["hybrid"])
-        if is_hybrid or self.system.has_moves_of(SYSTEMS["standard"]):
-            return projective.least_losses(rows_of(states, self.system), is_hybrid)
-        return search.least_losses(states, self.budget, owners, stop_at_failure=stop_at_failure)
+    def _can_avoid_loss(self, states: StateBatch) -> tuple[np.ndarray, np.ndarray]:
+        """Where some play loses nothing, and where the budget ran out."""
+        losses = self._least_losses(states, np.arange(len(states)), most=0)
+        return losses == 0, losses == search.UNKNOWN
+
+    def _least_losses(self, states: StateBatch, owners: np.ndarray, **limits: Any) -> np.ndarray:
+        system, rows = self.system, rows_of(states, self.system)
+        if system.family == COVINGTON:
+            return covington.least_losses(system.table, rows)
+        for name, chart in projective.CHARTS.items():
+            if system.has_moves_of(SYSTEMS[name]):
+                return projective.least_losses(rows, chart)
+        return search.least_losses(states, self.budget, owners, **limits)

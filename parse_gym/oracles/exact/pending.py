@@ -4,14 +4,13 @@ import numpy as np
 
 from parse_gym.jit import hot
 from parse_gym.transitions import kernel
-from parse_gym.transitions.kernel import BUFFER_FRONT, GOLD, NONE, ORDER, PLACE, STACK_SIZE, get
+from parse_gym.transitions.rows import BUFFER_FRONT, GOLD, NONE, ORDER, PLACE, STACK_SIZE, get
 
 
 @hot
 def head_place(row: np.ndarray, word: int) -> int:
-    """The place of a word's gold head, or NONE if that arc is lost."""
-    gold = get(row, GOLD, word)
-    return NONE if gold == NONE else get(row, PLACE, gold)
+    """The place of a word's gold head, or NONE if that arc is lost or unknown, or the word has a head."""
+    return get(row, PLACE, get(row, GOLD, word)) if kernel.head_of(row, word) == NONE else NONE
 
 
 @hot

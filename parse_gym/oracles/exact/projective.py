@@ -1,10 +1,12 @@
-"""The least loss in standard and hybrid, for any gold tree, in cubic time.
+"""The least loss in standard, hybrid and arc-eager, for any gold tree, in cubic time.
 
 From any state, these systems reach exactly the projective trees over stack + buffer that respect the stack, so
 Eisner's (1996) algorithm finds the best one:
 
 - hybrid: a stack word's head is the word just below it, or in the buffer.
 - standard: a word combines only at the top, so whatever has combined spans the top or lies beyond it.
+- arc-eager: a stack word that has a head keeps it. Two stack words are joined only after the buffer has been empty,
+  so the later one's subtree must reach the end of the sentence.
 
 On a projective gold tree, hybrid needs no chart: all arcs that are reachable one by one are reachable together
 (Goldberg and Nivre 2013).
@@ -15,17 +17,19 @@ import numpy as np
 from parse_gym.jit import compiled, hot, inner, merged
 from parse_gym.oracles.exact.pending import line_up
 from parse_gym.transitions import kernel
-from parse_gym.transitions.kernel import GOLD, NONE, ORDER, PLACE, STACK_SIZE, get
+from parse_gym.transitions.rows import GOLD, NONE, ORDER, PLACE, STACK_SIZE, get
 from parse_gym.trees.projectivity import is_projective_arc
 
 IMPOSSIBLE = -(2**20)
+STANDARD, HYBRID, EAGER = range(3)
+CHARTS = {"standard": STANDARD, "hybrid": HYBRID, "arc-eager": EAGER}
 
 
 @inner
 def _is_projective(row: np.ndarray) -> bool:
     heads = kernel.gold_heads(row)
     for word in range(1, len(heads) + 1):  # noqa: SIM110 (Numba compiles no generator)
-        if not is_projective_arc(heads, word):
+        if heads[word - 1] == NONE or not is_projective_arc(heads, word):
             return False
     return True
 
@@ -49,7 +53,7 @@ def _best_sum(these: np.ndarray, those: np.ndarray) -> int:
 
 
 @merged
-def _least_loss(row: np.ndarray, hybrid: bool) -> int:
+def _least_loss(row: np.ndarray, chart: int) -> int:
     """The fewest arcs that any continuation loses."""
     size, top = kernel.pending_words(row) + 1, row[STACK_SIZE] - 1
     if size == 1:
@@ -62,29 +66,44 @@ def _least_loss(row: np.ndarray, hybrid: bool) -> int:
     for last in range(2, size):
         for first in range(last - 1, 0, -1):
             between = _best_sum(half[first, first:last], half[last, first + 1 : last + 1])
-            on_hybrid_stack = hybrid and last <= top
+            on_hybrid_stack = chart == HYBRID and last <= top
             arc[last, first] = IMPOSSIBLE if on_hybrid_stack else between + (gold[first] == last)
             arc[first, last] = IMPOSSIBLE if on_hybrid_stack and last > first + 1 else between + (gold[last] == first)
+            if kernel.head_of(row, words[first]) != NONE:
+                arc[last, first] = IMPOSSIBLE
+            if kernel.head_of(row, words[last]) != NONE and last > first + 1:
+                arc[first, last] = IMPOSSIBLE
             bare = arc[last, first]
-            if not hybrid and first < top:
+            if chart == STANDARD and first < top:
                 # Only a dependent whose right half spans the top gets there to take left dependents of its own.
                 spanning = _best_sum(half[first, top:last], half[last, top + 1 : last + 1])
                 arc[last, first] = spanning + (gold[first] == last)
             leftward = max(bare, _best_sum(half_by_end[first, first:last], arc[last, first:last]))
             rightward = _best_sum(arc[first, first + 1 : last + 1], half_by_end[last, first + 1 : last + 1])
-            half[last, first] = half_by_end[first, last] = leftward
-            half[first, last] = half_by_end[last, first] = rightward if hybrid or last >= top else IMPOSSIBLE
+            if chart == STANDARD and last < top:
+                rightward = IMPOSSIBLE
+            if chart == EAGER and first < top:
+                # A left dependent on the stack ends early, so it has no left dependents; nor has a right one that
+                # ends early, and that must have its head already.
+                leftward = max(bare, _best_sum(half_by_end[first, top + 1 : last], arc[last, top + 1 : last]))
+                if last < size - 1:
+                    rightward = _best_sum(arc[first, top + 1 : last + 1], half_by_end[last, top + 1 : last + 1])
+                    if kernel.head_of(row, words[first + 1]) != NONE:
+                        rightward = max(rightward, arc[first, first + 1] + half[first + 1, last])
+            half[last, first] = half_by_end[first, last] = max(leftward, IMPOSSIBLE)
+            half[first, last] = half_by_end[last, first] = max(rightward, IMPOSSIBLE)
     best, arcs = IMPOSSIBLE, 0
     for word in range(1, size):
-        best = max(best, half[word, 1] + half[word, size - 1] + (gold[word] == 0))
+        if kernel.head_of(row, words[word]) == NONE:
+            best = max(best, half[word, 1] + half[word, size - 1] + (gold[word] == 0))
         arcs += gold[word] != NONE
     return arcs - best
 
 
 @compiled
-def least_losses(rows: np.ndarray, hybrid: bool) -> np.ndarray:
+def least_losses(rows: np.ndarray, chart: int) -> np.ndarray:
     losses = np.empty(len(rows), np.int64)
     for index in range(len(rows)):
         row = rows[index]
-        losses[index] = _stranded_in_hybrid(row) if hybrid and _is_projective(row) else _least_loss(row, hybrid)
+        losses[index] = _stranded_in_hybrid(row) if chart == HYBRID and _is_projective(row) else _least_loss(row, chart)
     return losses

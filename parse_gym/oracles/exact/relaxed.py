@@ -3,11 +3,12 @@
 Whatever a system can build, its relaxed game can too. There, deleting a word never hurts, so removing a finished
 word as soon as possible is always right.
 
-- Without a swap: the system's own stack and buffer, but a move may skip fewer words than it says, and may discard
-  its dependent with no head. For attardi that changes nothing. (Words never move apart, so an arc
-  that is already too short for every move is given up first.)
+- Where no word goes back to the buffer: the system's own stack and buffer, but a move may skip fewer words than it
+  says, and may discard its dependent with no head. For attardi that changes nothing. (Words never move apart, so an
+  arc that is already too short for every move is given up first.)
 - With a swap: a word reaches its head wherever the top of the stack is, unless too many words are trapped between
   them. Swapped words never swap back, so in `left > word > right` the word is trapped for good.
+- With words that return to the buffer but never swap: the same, and every word in between is trapped.
 """
 
 from itertools import product
@@ -17,8 +18,8 @@ import numpy as np
 
 from parse_gym.jit import hot, inner
 from parse_gym.oracles.exact.pending import line_up
-from parse_gym.transitions.kernel import ATTACH, NONE, STACK_SIZE
-from parse_gym.transitions.system import SWAP, System
+from parse_gym.transitions.rows import NONE, STACK_SIZE
+from parse_gym.transitions.system import System
 
 SIZE, TOP, NODES_LEFT = range(3)  # cells of `Game.counts`
 GONE = -1  # in place of a count of dependents
@@ -28,6 +29,8 @@ class Game(NamedTuple):
     """A system's relaxed rules, and room for one line of words."""
 
     swaps: bool
+    roams: bool  # words go back to the buffer
+    folds: bool  # no word ever comes between two buffer words
     folds_leftward: bool  # a word can take the one before it ahead of any other move that uses it
     attaches: np.ndarray  # by [dependent's depth, head's depth + 1]
     deepest: int  # dependent
@@ -43,7 +46,7 @@ class Game(NamedTuple):
 
 
 def new_game(system: System, room: int) -> Game:
-    attaches, arcs = np.zeros((3, 4), np.bool_), [effect[1:] for effect in system.effects if effect[0] == ATTACH]
+    attaches, arcs = np.zeros((4, 5), np.bool_), [move.effect[1:] for move in system.moves if move.head]
     for head, dependent in arcs:
         upper = min(head, dependent)
         for depth, distance in product(range(min(upper, 0), upper + 1), range(1, abs(head - dependent) + 1)):
@@ -51,12 +54,13 @@ def new_game(system: System, room: int) -> Game:
                 attaches[depth + distance, depth + 1] = True
             else:
                 attaches[depth, depth + distance + 1] = True
-    swaps, reaches = SWAP.effect in system.effects, [dependent - head for head, dependent in arcs]
+    swaps, reaches = system.has_kind("swap", "swap-buffer"), [dependent - head for head, dependent in arcs]
+    roams, folds = swaps or system.has_kind("attach-return"), not system.has_kind("swap-buffer")
     folds_leftward = (-1, 0) in arcs or ((0, 1) in arcs and all(head != -1 for head, _ in arcs))
     too_near = 0 if swaps else min((reach - 1 for reach in reaches if reach > 0), default=room)
     rules = attaches, max(dependent for _, dependent in arcs), -min(reaches), max(0, *reaches), too_near
     counts, line, stream = np.zeros(3, np.int64), np.zeros((4, room), np.int64), np.zeros(1, np.uint64)
-    return Game(swaps, folds_leftward, *rules, counts, line[0], line[1], line[2], line[3], stream)
+    return Game(swaps, roams, folds, folds_leftward, *rules, counts, line[0], line[1], line[2], line[3], stream)
 
 
 @hot
@@ -111,7 +115,7 @@ def _builds_on_stack(game: Game, heads: np.ndarray) -> bool:
         head, can_go = heads[word], False
         if game.waiting[word] == 0:
             can_go = head == NONE or (head == front and game.attaches[depth, 0])
-            for head_depth in range(min(3, top)):
+            for head_depth in range(min(4, top)):
                 can_go |= game.attaches[depth, head_depth + 1] and stack[top - head_depth] == head
         if can_go:
             _remove(game, heads, word)
@@ -125,16 +129,16 @@ def _builds_on_stack(game: Game, heads: np.ndarray) -> bool:
 @hot
 def _can_meet(game: Game, dependent: int, head: int) -> bool:
     left, right, words = min(dependent, head), max(dependent, head), game.words
-    if words[left] < words[right]:
+    if game.swaps and words[left] < words[right]:
         return True
     trapped = 0
     for position in range(left + 1, right):
-        trapped += game.waiting[position] != GONE and words[left] > words[position] > words[right]
+        trapped += game.waiting[position] != GONE and (not game.swaps or words[left] > words[position] > words[right])
     return trapped < (game.left_reach if head < dependent else game.right_reach)
 
 
 @hot
-def _builds_by_swapping(game: Game, heads: np.ndarray) -> bool:
+def _builds_anywhere(game: Game, heads: np.ndarray) -> bool:
     remaining, before = game.counts[SIZE] - 1, NONE
     while 0 < remaining != before:
         before = remaining
@@ -152,7 +156,7 @@ def builds(game: Game, heads: np.ndarray) -> bool:
     """Whether all the arcs in `heads`, which are some of the loaded line's, can be built."""
     spend_node(game, game.counts[SIZE])
     _count_dependents(game, heads)
-    return _builds_by_swapping(game, heads) if game.swaps else _builds_on_stack(game, heads)
+    return _builds_anywhere(game, heads) if game.roams else _builds_on_stack(game, heads)
 
 
 @hot
@@ -179,8 +183,8 @@ def _fold_buffer(game: Game) -> None:
 def shrink(game: Game) -> None:
     """Drop the words of the loaded line that can be in no arc's way."""
     _count_dependents(game, game.heads)
-    if game.swaps:
-        _builds_by_swapping(game, game.heads)
+    if game.roams:
+        _builds_anywhere(game, game.heads)
     else:
         _fold_buffer(game)
     moved_to, size = game.stack, 0

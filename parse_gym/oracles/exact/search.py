@@ -1,4 +1,4 @@
-"""The least loss in any system, by iterative deepening on lost arcs, through the kernel.
+"""The least loss in any bottom-up system, by iterative deepening on lost arcs, through the kernel.
 
 A loss is returned only with a real play that meets it and a proof that no play loses less. The relaxed game gives
 the proof, mostly at once, and prunes the search. It also names the arcs to give up: each node has a *guide*, its state
@@ -22,8 +22,9 @@ from parse_gym.oracles.exact.ordering import draw_ordering, rank_moves
 from parse_gym.oracles.exact.relaxed import NODES_LEFT, Game
 from parse_gym.transitions import kernel
 from parse_gym.transitions.folding import fold_buffer
-from parse_gym.transitions.kernel import ARCS_LOST, BUFFER_FRONT, LENGTH, NONE, ORDER, STACK_SIZE, get
+from parse_gym.transitions.rows import ARCS_LOST, BUFFER_FRONT, LENGTH, NONE, ORDER, STACK_SIZE, get, used_cells
 from parse_gym.transitions.state import StateBatch, rows_of
+from parse_gym.transitions.system import BOTTOM_UP
 from parse_gym.trees.heads import MAX_WORDS
 
 FOUND, REFUTED, UNDECIDED = range(3)  # by a dive
@@ -87,7 +88,7 @@ def _dive(
     attempt: int,
 ) -> int:
     """Look depth first for a play that loses at most `most` arcs. Later attempts last longer, in other orders."""
-    cells, words = kernel.used_cells(kernel.length(start)), kernel.pending_words(start)
+    cells, words = used_cells(kernel.length(start)), kernel.pending_words(start)
     path = np.empty((2 * words + 2, 2 * cells + len(table)), np.int16)  # a node: its state, guide and untried moves
     sinking = np.empty(start[LENGTH] + 1, np.int16)
     game.stream[0] = attempt
@@ -147,7 +148,8 @@ def _least_loss(table: np.ndarray, game: Game, seen: np.ndarray, owner: int, row
     kernel.copy_state(row, guide)
     kernel.copy_state(row, folded)
     loss, attempt = cut_arcs(game, guide, 0, most), 0
-    fold_buffer(folded, 0 if game.folds_leftward else kernel.length(row))
+    if game.folds:
+        fold_buffer(folded, 0 if game.folds_leftward else kernel.length(row))
     may_fold = False
     while NONE < loss <= most and not relaxed.is_spent(game):
         if attempt == 0:
@@ -193,6 +195,8 @@ def least_losses(
     Neighbours with the same number in `owners` are of one sentence. They share a budget, and what they refute.
     """
     system, rows = states.system, rows_of(states, states.system)
+    if system.family != BOTTOM_UP:  # a configuration is hashed without its heads
+        raise ParseGymError(f"{system.name} cannot be searched, since its words stay after they are attached")
     game, seen = relaxed.new_game(system, rows.shape[1]), np.zeros((TABLE_SLOTS, 3), np.int64)
     losses = np.full(len(rows), UNKNOWN)
     _search(system.table, game, seen, rows, np.ascontiguousarray(owners), (budget, most, stop_at_failure), losses)

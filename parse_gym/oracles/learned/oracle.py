@@ -9,9 +9,10 @@ from parse_gym.errors import FileError, ParseGymError
 from parse_gym.files import StrPath
 from parse_gym.model_files import ModelFormat, checksum, part_name
 from parse_gym.observations.features import MODULES, Features
+from parse_gym.oracles.advice import Advice
 from parse_gym.oracles.base import Oracle
 from parse_gym.oracles.learned.network import Layer, run_network
-from parse_gym.oracles.learned.pricing import OUTPUT_GROUPS, prices_in_arcs
+from parse_gym.oracles.learned.pricing import COSTS, GAPS, MARGINS, OUTPUT_GROUPS, prices_in_arcs
 from parse_gym.transitions.state import StateBatch, rows_of
 from parse_gym.transitions.system import System
 
@@ -19,7 +20,7 @@ FORMAT = ModelFormat("oracle")
 NETWORK = "relu-1"
 PRICES = {"return": "return-1", "arcs": "arcs-1"}  # by unit: how a file names the reading of its outputs
 UNITS = {name: unit for unit, name in PRICES.items()}
-STATES_AT_ONCE = 4096  # bounds the memory of a call
+STATES_AT_ONCE = 256  # so that their observations stay in the cache
 
 
 class LearnedOracle(Oracle):
@@ -61,13 +62,20 @@ class LearnedOracle(Oracle):
         return f"{self.name} {checksum(self._tensors(), self.features.name)[:16]}"
 
     def batch_costs(self, states: StateBatch) -> np.ndarray:
-        return self._prices(rows_of(states, self.system))[0]
+        return self._prices(rows_of(states, self.system))[COSTS]
 
     def batch_margins(self, states: StateBatch) -> np.ndarray:
-        return self._prices(rows_of(states, self.system))[1]
+        return self._prices(rows_of(states, self.system))[MARGINS]
+
+    def batch_advice(self, states: StateBatch) -> Advice:
+        prices = self._prices(rows_of(states, self.system))
+        if self.unit == "arcs":
+            return Advice.from_gaps(np.floor(prices[MARGINS]), prices[GAPS])  # preferences are fractions of an arc
+        gaps = self._gaps(states, prices[MARGINS])
+        return Advice.from_gaps(np.floor(gaps + np.float32(0.5)), gaps)
 
     def _prices(self, rows: np.ndarray) -> np.ndarray:
-        """The costs and the margins, stacked."""
+        """As `prices_in_arcs` stacks them."""
         if len(rows) > STATES_AT_ONCE:
             parts = [rows[start : start + STATES_AT_ONCE] for start in range(0, len(rows), STATES_AT_ONCE)]
             return np.concatenate([self._prices(part) for part in parts], axis=1)

@@ -6,12 +6,12 @@ word) that the best way on will take.
 
 import numpy as np
 
-from parse_gym.jit import compiled, hot
+from parse_gym.jit import compiled
+from parse_gym.oracles.advice import LAST_RESORT, lateness
 from parse_gym.transitions import kernel
-from parse_gym.transitions.kernel import NONE
-from parse_gym.transitions.system import System
 
 OUTPUT_GROUPS = {"return": 1, "arcs": 2}
+COSTS, MARGINS, GAPS = range(3)
 
 FREE = 0.5  # a gap in arcs below this rounds to none
 WASTEFUL_GAP = 0.25  # half of one swap's effort
@@ -19,53 +19,47 @@ WASTEFUL, UNTIMELY = 0.3, 0.2  # the preferences, in arcs
 TIE_BREAK = 0.02  # how much of the network's own ranking the costs keep, so that their argmin is its safest choice
 
 
-def move_efforts(system: System) -> np.ndarray:
-    """How far each move's lossless reward falls short of a plain move's. Every parse attaches each word once."""
-    return np.array([(move.kind == "attach") - move.lossless_reward for move in system.moves], np.float32).clip(0)
-
-
-@hot
-def _builds_gold_arc(table: np.ndarray, row: np.ndarray, action: int) -> bool:
-    head, dependent = kernel.arc_of(table, row, action)
-    return (
-        dependent != NONE and kernel.gold_head(row, dependent) == head and not kernel.arcs_lost_by(table, row, action)
-    )
-
-
 @compiled
 def prices_in_arcs(table: np.ndarray, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-    """The costs and the margins, stacked. True costs are whole numbers, so the network's are rounded."""
+    """The costs, the margins and the gaps to the targets of `Advice`, stacked.
+
+    True costs are whole numbers, so the network's are rounded.
+    """
     actions = len(table)
-    prices = np.full((2, len(rows), actions), np.inf, np.float32)
-    arcs, lateness = np.empty(actions, np.float32), np.empty(actions, np.int64)
+    prices = np.empty((3, len(rows), actions), np.float32)
+    arcs, late = np.empty(actions, np.float32), np.empty(actions, np.int64)
     for index in range(len(rows)):
-        row, costs, margins = rows[index], prices[0, index], prices[1, index]
+        row, costs, margins, gaps = rows[index], prices[COSTS, index], prices[MARGINS, index], prices[GAPS, index]
         if kernel.is_done(row):
+            for action in range(actions):
+                costs[action] = margins[action] = gaps[action] = np.inf
             continue
         least = np.float32(np.inf)
         for action in range(actions):
             arcs[action] = -outputs[index, action] if kernel.is_legal(table, row, action) else np.inf
             least = min(least, arcs[action])
-        ease, most_ease, earliest, safest = outputs[index, actions + 1 :], -np.inf, 2, np.inf
+        ease, most_ease, earliest, safest = outputs[index, actions + 1 :], -np.inf, LAST_RESORT, np.inf
         for action in range(actions):
             arcs[action] -= least
             if arcs[action] < FREE:
                 most_ease = max(most_ease, ease[action])
         for action in range(actions):
             if arcs[action] < FREE:
-                is_gold = _builds_gold_arc(table, row, action)
-                lateness[action] = 0 if is_gold else 2 if kernel.is_detour(table, row, action) else 1
+                late[action] = lateness(table, row, action)
                 if most_ease - ease[action] < WASTEFUL_GAP:
-                    earliest = min(earliest, lateness[action])
+                    earliest = min(earliest, late[action])
         for action in range(actions):
             if arcs[action] < FREE:
                 margins[action] = WASTEFUL * (most_ease - ease[action] >= WASTEFUL_GAP)
-                margins[action] += UNTIMELY * (lateness[action] > earliest)
+                # In a bottom-up system, a shift that wastes nothing only puts off an arc that is ready.
+                is_harmless = not margins[action] and kernel.is_bottom_up(table) and kernel.is_shift(table, action)
+                margins[action] += UNTIMELY * (late[action] > earliest)
+                gaps[action] = 0 if is_harmless else margins[action]
                 costs[action] = arcs[action] + margins[action] / 2
                 safest = min(safest, costs[action])
         for action in range(actions):
             if arcs[action] < FREE:
                 costs[action] = TIE_BREAK * (costs[action] - safest)
             else:
-                costs[action] = margins[action] = np.floor(arcs[action] + FREE)
+                costs[action] = margins[action] = gaps[action] = np.floor(arcs[action] + FREE)
     return prices

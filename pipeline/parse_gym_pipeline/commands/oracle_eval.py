@@ -46,7 +46,7 @@ def evaluate(
 ) -> None:
     """Measure an oracle or a policy against the exact oracle."""
     from parse_gym.evaluation.evaluate import default_trees, evaluate_oracle
-    from parse_gym.evaluation.play import Player, play_trees
+    from parse_gym.evaluation.play import Player, play_trees, without_long_sentences
     from parse_gym.evaluation.recovery import measure_recovery
     from parse_gym.oracles.exact import DEFAULT_BUDGET
     from parse_gym.treebank.gold_trees import load_trees
@@ -89,7 +89,8 @@ def evaluate(
         with progress_bar("Recovering") as report:
             for index, (name, trees) in enumerate(zip(names, treebanks, strict=True)):
                 report(index / len(names), name)
-                plays = play_trees(player, trees, noise, seed) if parses is None else parses[index]
+                trees, plays = without_long_sentences(trees, None if parses is None else parses[index])
+                plays = play_trees(player, trees, noise, seed) if plays is None else plays
                 recoveries.append(measure_recovery(player, trees, plays, name, budget=budget, seed=seed))
             report(1.0, "")
 

@@ -30,7 +30,16 @@ def train_teacher(
 
     with _training_folder(keep_in, pool and digest(pool.heads.tobytes())) as out:
         options = TrainingOptions(method.recipe, method.oracle_minutes, resume=True)
-        find_teacher("learned", method.system, pool, None, out, options, stage=lambda _: show(method.oracle_label))
+        find_teacher(
+            "learned",
+            method.system,
+            pool,
+            None,
+            out,
+            options,
+            pool=len(method.oracle_pool) > 1,
+            stage=lambda _: show(method.oracle_label),
+        )
         return (out / ORACLE_FILE).read_bytes()
 
 

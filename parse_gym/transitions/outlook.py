@@ -1,0 +1,56 @@
+"""The best case for a state: every word keeps the head that it has, or gets its gold head if that is reachable."""
+
+import numpy as np
+
+from parse_gym.jit import compiled, hot, inner
+from parse_gym.transitions import kernel
+from parse_gym.transitions.kernel import NONE
+
+# Rows of an outlook, by word. A fragment is named by its top word, or by one word on its cycle.
+PARENT, FRAGMENT, OUTLOOK_ROWS = range(3)
+UNSEEN, ON_THE_WAY = -1, -2
+
+
+@hot
+def _name_fragments(parent: np.ndarray, fragment: np.ndarray, length: int) -> int:
+    """Returns the number of cycles."""
+    cycles = 0
+    for start in range(1, length + 1):
+        word = start
+        while fragment[word] == UNSEEN and parent[word] > 0:
+            fragment[word] = ON_THE_WAY
+            word = parent[word]
+        cycles += fragment[word] == ON_THE_WAY
+        name = fragment[word] = word if fragment[word] < 0 else fragment[word]
+        word = start
+        while fragment[word] == ON_THE_WAY:
+            fragment[word] = name
+            word = parent[word]
+        word = parent[name]
+        while word > 0 and fragment[word] == ON_THE_WAY:  # the rest of a cycle
+            fragment[word] = name
+            word = parent[word]
+    return cycles
+
+
+@inner
+def doomed_arcs(table: np.ndarray, row: np.ndarray, outlook: np.ndarray) -> int:
+    """How many arcs are not lost yet but will be: the unreachable ones, and one on each cycle. Fills `outlook`."""
+    unreachable = 0
+    for word in range(1, kernel.length(row) + 1):
+        head, gold = kernel.head_of(row, word), kernel.gold_head(row, word)
+        if head == NONE and kernel.is_reachable(table, row, word):
+            head = gold
+        unreachable += head == NONE and kernel.place_of(row, gold) != NONE
+        outlook[PARENT, word], outlook[FRAGMENT, word] = head, UNSEEN
+    return unreachable + _name_fragments(outlook[PARENT], outlook[FRAGMENT], kernel.length(row))
+
+
+@compiled
+def certain_losses(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """For each state, the arcs that are lost or doomed. In a bottom-up system, the loss rule knows of all those."""
+    losses, outlook = np.empty(len(rows), np.int64), np.empty((OUTLOOK_ROWS, kernel.capacity(rows) + 1), np.int64)
+    for index in range(len(rows)):
+        row = rows[index]
+        losses[index] = kernel.arcs_lost(row) + (0 if kernel.is_bottom_up(table) else doomed_arcs(table, row, outlook))
+    return losses
