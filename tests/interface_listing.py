@@ -14,6 +14,9 @@ PRIVATE_CONSTRUCTORS = {"State", "StateBatch", "Sentence", "Parser"}
 PRIVATE_MEMBERS = {
     "effect",
     "effects",
+    "family",
+    "has_kind",
+    "from_gaps",
     "detours_per_word",
     "most_steps",
     "identity",
