@@ -23,6 +23,9 @@ class Size(StrEnum):
 
 
 SizeOption = Annotated[Size, typer.Option(help="The faster network, or the more accurate one.")]
+IncrementalOption = Annotated[
+    bool, typer.Option("--incremental", help="Read from left to right, with one word of look-ahead.")
+]
 OracleOption = Annotated[str, typer.Option(help=ORACLES_HELP)]
 AllTreesOption = Annotated[
     bool, typer.Option("--all-trees", help="Under the paper recipe, keep trees that the system cannot derive.")

@@ -17,12 +17,14 @@ from parse_gym.files import StrPath
 from parse_gym.runs.compute import thread_count
 from parse_gym.transitions.system import System
 from parse_gym.treebank import InvalidSentence, Sentence
+from parse_gym_parser.compiled.encoder import CompiledEncoder
 from parse_gym_parser.compiled.scorer import action_scorer
 from parse_gym_parser.decoding import confidence
 from parse_gym_parser.decoding.greedy import greedy_search
 from parse_gym_parser.decoding.labels import best_labels
 from parse_gym_parser.decoding.replay import Derivations, replay
 from parse_gym_parser.encoders.interface import open_encoder, slot_table
+from parse_gym_parser.incremental import IncrementalParse
 from parse_gym_parser.model.stored import Model
 from parse_gym_parser.model.vocabulary import ROOT_LABEL
 
@@ -82,6 +84,12 @@ class Parser:
             if analysis is not None
             for start, end in pairwise(analysis.derivations.offsets)
         ]
+
+    def incremental(self) -> IncrementalParse:
+        """Start a sentence that will come a word at a time. The parser must have been trained as incremental."""
+        if not isinstance(self._encoder, CompiledEncoder):
+            raise ParseGymError('single words are parsed on the CPU: load the parser with device="cpu"')
+        return IncrementalParse(self._model, self._encoder, self.parse)
 
     def __repr__(self) -> str:
         return f"<Parser for {self.system.name}, {len(self._labels)} labels>"

@@ -85,6 +85,7 @@ def teach_and_score(
     *,
     size: str,
     all_trees: bool,
+    incremental: bool = False,
     tune_oracle: bool = False,
     stage: Stage = lambda _: nullcontext(),
 ) -> RunResult:
@@ -93,7 +94,15 @@ def teach_and_score(
         teacher = TuningOracle(teacher, load_trees(train), options.seed, options.device)
     with stage("parser") as progress:
         parser, report = train_parser(
-            train, dev, oracle=teacher, out=out, size=size, all_trees=all_trees, progress=progress, **asdict(options)
+            train,
+            dev,
+            oracle=teacher,
+            out=out,
+            size=size,
+            incremental=incremental,
+            all_trees=all_trees,
+            progress=progress,
+            **asdict(options),
         )
     if isinstance(teacher, TuningOracle) and "tuning_updates" in teacher.current.training:
         teacher.current.save(out / TUNED_ORACLE_FILE)

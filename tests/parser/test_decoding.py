@@ -10,12 +10,13 @@ from parse_gym_parser.decoding import hypothesis
 from parse_gym_parser.decoding.greedy import greedy_search
 from parse_gym_parser.decoding.replay import ATTACHING, CERTAIN, OVER_OTHER_HEADS, Derivations, replay
 from parse_gym_parser.model.blueprint import Blueprint
-from parse_gym_parser.model.features import FACT_VALUES, LEARNED_ROWS, STAND_INS
+from parse_gym_parser.model.features import FACT_VALUES, STAND_INS, learned_rows
 from parse_gym_parser.training.recipes import PAPER
-from tests.reference import Configuration
+from tests import reference
 
 WORDS, HIDDEN = 9, 16
 SLOTS = ("s0", "s1", "s2", "b0")
+LEARNED_ROWS = learned_rows(len(SLOTS))
 OFFSETS = np.array([0, WORDS])
 
 
@@ -47,15 +48,14 @@ def test_search_takes_the_best_moves_and_each_word_keeps_its_least_margin_over_o
     scorer = random_scorer(blueprint, np.random.default_rng(seed))
     found = greedy_search(blueprint, scorer, OFFSETS)
     arcs = replay(blueprint, found, OFFSETS)
-    state, expected = Configuration.initial([0] * WORDS), [CERTAIN] * WORDS
+    state, expected = reference.start(system, [None] * WORDS), [CERTAIN] * WORDS
     for action in found.actions[: found.offsets[-1]]:
         scores = scores_of(scorer, state)
         assert action == np.where([state.is_legal(move) for move in system.moves], scores, -np.inf).argmax()
         for move, score in zip(system.moves, scores, strict=True):
-            if move.kind == "attach" and state.is_legal(move):
-                index = state.slot(move.dependent) - 1
-                if state.slot(move.head) != arcs.heads[index]:
-                    expected[index] = min(expected[index], scores[action] - score)
+            for head, word in state.apply(move).arcs - state.arcs if state.is_legal(move) else ():
+                if head != arcs.heads[word - 1]:
+                    expected[word - 1] = min(expected[word - 1], scores[action] - score)
         state = state.apply(system.moves[action])
     assert state.heads == arcs.heads.tolist()
     np.testing.assert_allclose(arcs.margins[:, OVER_OTHER_HEADS], expected, atol=1e-4)
@@ -75,13 +75,13 @@ def test_a_copied_hypothesis_has_the_valencies_and_the_budget_and_goes_on_by_its
     first, second = hypothesis.new_hypothesis(7), hypothesis.new_hypothesis(7)
 
     def valency_of_s0(parse):
-        hypothesis.describe(parse, 4, features := np.empty(11, np.int64))
+        hypothesis.describe(parse, (4, False, False), features := np.empty(11, np.int64))
         return divmod(features[7] % FACT_VALUES, 4)
 
     hypothesis.start(first, np.full(7, kernel.NONE), 0, 1)
     for action in [shift] * 6 + [left] * 4:
         hypothesis.advance(moves, first, action)
-    first.tally[hypothesis.DETOURS_LEFT] = 1
+    first.tally[hypothesis.DETOURS] = 6  # of 7
     hypothesis.copy_hypothesis(first, second)
     for action in swap, shift, left:
         hypothesis.advance(moves, first, action)

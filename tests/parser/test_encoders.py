@@ -14,7 +14,7 @@ from parse_gym_parser.compiled.scorer import action_scorer, score_all
 from parse_gym_parser.decoding.greedy import greedy_search
 from parse_gym_parser.decoding.labels import label_scores
 from parse_gym_parser.decoding.replay import replay
-from parse_gym_parser.encoders.bilstm import bilstm
+from parse_gym_parser.encoders.bilstm import lstm_layer
 from parse_gym_parser.encoders.character_cnn import convolve
 from parse_gym_parser.encoders.interface import open_encoder, slot_table
 from parse_gym_parser.model.features import describe_arcs
@@ -36,7 +36,7 @@ def test_bilstm_reads_each_sentence_by_itself(lengths):
     ahead, back = nn.LSTM(10, 24), nn.LSTM(10, 24)
     vectors = (2 * torch.randn(sum(lengths), 10)).requires_grad_()
     one_by_one = [torch.cat([ahead(one)[0], back(one.flip(0))[0].flip(0)], 1) for one in vectors.split(lengths)]
-    together = bilstm(ahead, back, vectors, np.cumsum([0, *lengths]))
+    together = lstm_layer([ahead, back], vectors, np.cumsum([0, *lengths]))
     assert_same_function(together, torch.cat(one_by_one), [vectors, *ahead.parameters(), *back.parameters()], 1e-4)
 
 

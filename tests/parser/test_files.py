@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -70,10 +71,13 @@ def test_a_recipe_of_format_1_gets_the_choices_that_its_flag_stood_for(paper, ep
         zip(["paper", "form", "upos", "feats", "lstm", "layers", "hidden"], [paper, *sizes], strict=True)
     )
     kept = "batch_sentences learning_rate weight_decay averaging dropout hidden_dropout channel_dropout rare_forms"
-    old = {name: getattr(expected, name) for name in f"{kept} untagged exploration tolerance free_shift".split()}
+    old = {name: getattr(expected, name) for name in f"{kept} untagged exploration".split()}
+    old |= {"tolerance": 0.0 if paper else 0.75, "free_shift": 0.0 if paper else 0.25}
     old |= {"architecture": architecture, "epochs": epochs, "most_steps": 50_000, "check_steps": (50, 2_000)}
     migrate({}, {"kind": "parser checkpoint", "format_version": 1, "recipe": old})
-    assert Recipe.from_dict(old) == expected
+    state_features = replace(expected.architecture.state_features, name="slots-1" if paper else "slots-and-facts-1")
+    architecture = replace(expected.architecture, state_features=state_features)
+    assert Recipe.from_dict(old) == replace(expected, architecture=architecture)
 
 
 @pytest.mark.parametrize(

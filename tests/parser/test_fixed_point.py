@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from parse_gym_parser.compiled.fixed_point import LARGEST, LARGEST_INPUT, ONE, multiply, pack, to_fixed
-from parse_gym_parser.compiled.lstm import pack_lstm, run_bilstm
+from parse_gym_parser.compiled.lstm import pack_lstm, run_layer
 
 
 @pytest.mark.parametrize("rows", [1, 3, 4, 37])
@@ -40,6 +40,6 @@ def test_the_lstm_matches_torch_in_both_directions():
     for weights in reference.all_weights:
         from_inputs, recurrent, bias, other_bias = (weight.numpy() for weight in weights)
         matrices.append(pack_lstm(from_inputs, recurrent, bias + other_bias, LARGEST_INPUT))
-    outputs = run_bilstm(*matrices, to_fixed(inputs), np.append(0, ends))
+    outputs = run_layer(matrices, to_fixed(inputs), np.append(0, ends))
     expected = torch.cat([reference(part)[0] for part in torch.from_numpy(inputs).split(lengths.tolist())])
     np.testing.assert_allclose(outputs / ONE, expected, atol=3e-3)

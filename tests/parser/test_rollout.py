@@ -4,20 +4,20 @@ import pytest
 from parse_gym import Oracle, ParseGymError, State, load_oracle
 from parse_gym.treebank import toy_treebank
 from parse_gym_parser.compiled.scorer import action_scorer
-from parse_gym_parser.model.features import LEARNED_ROWS
+from parse_gym_parser.model.features import learned_rows
 from parse_gym_parser.model.stored import Model
-from parse_gym_parser.training.recipes import BASE
 from parse_gym_parser.training.rollout import Policy, roll_out
 
+LEARNED_ROWS = learned_rows(6)
 TREES = [sentence.heads for sentence in toy_treebank(12, 5)]
 
 
-def random_rollout(folder, oracle, trees, exploration, free_shift=0.0):
+def random_rollout(folder, oracle, trees, exploration, temperature=0.0, uses_advice=True):
     model, rng = Model.load(folder), np.random.default_rng(0)
     heads, offsets = np.concatenate(trees), np.cumsum([0, *map(len, trees)])
     rows = LEARNED_ROWS + len(heads) * model.blueprint.rows_per_word
     scorer = action_scorer(model.blueprint, model.weights.get, rng.normal(size=(rows, 32)).astype(np.float32))
-    policy = Policy(exploration, 0.0, free_shift)
+    policy = Policy(uses_advice, exploration, temperature)
     return roll_out(oracle, scorer, heads, offsets, policy, rng)
 
 
@@ -26,14 +26,32 @@ def test_without_exploration_every_word_gets_its_gold_head(folders):
     assert sorted(rollout.attached_words[rollout.attached_words >= 0]) == list(range(sum(map(len, TREES))))
 
 
-def test_exploration_follows_mistakes_and_records_the_oracles_margins_for_them(folders):
+@pytest.mark.parametrize("uses_advice", [True, False])
+def test_exploration_follows_mistakes_and_records_the_oracles_margins_for_them(folders, uses_advice):
     oracle, tree = load_oracle("learned"), max(TREES, key=len)
-    rollout, state = random_rollout(folders["tuned"], oracle, [tree], 1.0), State.initial("swap", tree)
+    told, state, after_mistakes = [], State.initial("swap", tree), []
+    oracle.learn_from = told.extend
+    rollout = random_rollout(folders["tuned"], oracle, [tree], 1.0, uses_advice=uses_advice)
     for action, margins in zip(rollout.actions, rollout.margins, strict=True):
-        np.testing.assert_allclose(margins, oracle.margins(state))
+        advice = oracle.advice(state)
+        np.testing.assert_allclose(margins, advice.margins if uses_advice else oracle.margins(state))
         state = state.apply(action)
+        if margins[action] > 0:
+            assert advice.costs[action] >= 1 or not uses_advice
+            after_mistakes.append(state)
     assert state.done
+    assert told == after_mistakes
     assert (rollout.attached_words >= 0).sum() == len(tree) - state.arcs_lost < len(tree)
+
+
+def test_moves_are_drawn_from_the_softmax_at_the_temperature(folders):
+    model, sentences, temperature = Model.load(folders["tuned"]), 4000, 2.0
+    weights = model.weights | {"actions.weight": np.zeros((4, 32), "f"), "actions.bias": np.float32([0, 2, 0, -99])}
+    scorer = action_scorer(model.blueprint, weights.get, np.zeros((LEARNED_ROWS + 12 * sentences, 32), "f"))
+    heads, offsets = np.tile([2, 0], sentences), np.arange(0, 2 * sentences + 1, 2)
+    policy, rng = Policy(True, 1.0, temperature), np.random.default_rng(0)
+    third_moves = roll_out(load_oracle("static"), scorer, heads, offsets, policy, rng).actions[2 * sentences :]
+    assert np.mean(third_moves[:sentences] == 2) == pytest.approx(1 / (1 + np.exp(2 / temperature)), abs=0.02)
 
 
 @pytest.mark.parametrize(
@@ -45,7 +63,7 @@ def test_exploration_follows_mistakes_and_records_the_oracles_margins_for_them(f
 )
 def test_a_shift_is_right_too_if_it_only_puts_off_a_ready_arc(folders, tree, right_moves):
     oracle = load_oracle("learned")
-    after_two_shifts = random_rollout(folders["tuned"], oracle, [tree], 0.0, BASE.free_shift).margins[2]
+    after_two_shifts = random_rollout(folders["tuned"], oracle, [tree], 0.0).margins[2]
     assert {oracle.system.action_names[action] for action in np.flatnonzero(after_two_shifts == 0)} == right_moves
 
 

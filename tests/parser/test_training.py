@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -222,6 +223,28 @@ def test_one_sentence_of_one_word_is_enough_to_train_on(train, tmp_path, recipe)
     single = Treebank([Sentence.from_words(["Drizzle"]).with_tree([0], ["ROOT"])])
     parser, _ = train(tmp_path, train=single, dev=None, recipe=recipe)
     assert sorted(parser.parse([["Kettles", "hum"]])[0].deprels) == ["dep", "root"]
+
+
+@pytest.mark.parametrize("recipe", ["tuned", "paper"])
+def test_an_object_that_has_only_margins_teaches_as_its_oracle_does(train, tmp_path, recipe):
+    static = load_oracle("static")
+    plain = SimpleNamespace(system=static.system, name="mine", dynamic=False, margins=static.margins)
+    train(tmp_path / "plain", oracle=plain, recipe=recipe)
+    train(tmp_path / "oracle", oracle=static, recipe=recipe)
+    assert same_weights(tmp_path / "plain", tmp_path / "oracle")
+
+
+@pytest.mark.parametrize("recipe", ["tuned", "paper"])
+def test_a_giant_sentence_is_set_aside_and_reaches_no_step(train, tmp_path, caplog, recipe):
+    giant = Sentence.from_words(["word"] * 5000).with_tree(list(range(5000)), ["dep"] * 5000)
+    short, dev = toy_treebank(300), Treebank([*toy_treebank(5, 1), giant])
+    _, report = train(tmp_path / "with", train=Treebank([*short, giant]), dev=dev, recipe=recipe, epochs=1)
+    assert (report.trees, report.trees_too_long) == (300, 1)
+    assert "over 1,000 words: 1 training trees" in caplog.text
+    train(tmp_path / "without", train=short, dev=dev, recipe=recipe, epochs=1)
+    assert same_weights(tmp_path / "with", tmp_path / "without")
+    with pytest.raises(ParseGymError, match="split them"):
+        train(tmp_path / "only", train=Treebank([giant]))
 
 
 def test_label_subtypes_are_kept(train, held_out, tmp_path):

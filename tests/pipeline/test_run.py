@@ -73,14 +73,15 @@ def test_run_refuses_a_file_for_a_treebank(cli, treebank):
 
 def test_a_tuning_oracle_learns_from_states_after_mistakes_and_stays_good(monkeypatch):
     monkeypatch.setattr(tuning, "STATES_PER_ROUND", 500)
-    monkeypatch.setattr(tuning, "CALLS_PER_SAMPLE", 1)
     shipped, trees = load_oracle("learned", "hybrid"), generate_trees(40, seed=2, max_length=10)
     oracle = tuning.TuningOracle(shipped, trees)
 
     def play(choose):
         states = StateBatch.initial("hybrid", trees)
         while len(states := states[~states.done]):
-            states = states.apply(choose(oracle.margins(states)))
+            advice = oracle.advice(states)
+            states = states.apply(actions := choose(advice.margins))
+            oracle.learn_from(states[advice.costs[np.arange(len(states)), actions] > 0])
 
     play(lambda margins: margins.argmin(axis=1))
     assert (len(oracle.forks), oracle.current) == (0, shipped)

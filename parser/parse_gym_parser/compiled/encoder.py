@@ -1,4 +1,4 @@
-"""The BiLSTM encoder in 16-bit fixed point. `encoders/bilstm.py` is its reference."""
+"""The LSTM encoder in 16-bit fixed point. `encoders/bilstm.py` is its reference."""
 
 from collections.abc import Sequence
 
@@ -9,11 +9,11 @@ from parse_gym.jit import lean
 from parse_gym.treebank import Sentence
 from parse_gym_parser.compiled import fixed_point
 from parse_gym_parser.compiled.fixed_point import LARGEST_INPUT, Matrix, to_fixed
-from parse_gym_parser.compiled.lstm import pack_lstm, run_bilstm
+from parse_gym_parser.compiled.lstm import RunningLSTM, pack_lstm, run_layer
 from parse_gym_parser.compiled.scorer import sum_rows
-from parse_gym_parser.model.blueprint import DIRECTIONS, FILTER_WIDTHS
+from parse_gym_parser.model.blueprint import FILTER_WIDTHS
 from parse_gym_parser.model.stored import Model
-from parse_gym_parser.model.vocabulary import character_line
+from parse_gym_parser.model.vocabulary import Words, character_line
 
 WINDOW = max(FILTER_WIDTHS)
 
@@ -24,20 +24,33 @@ class CompiledEncoder:
     def __init__(self, model: Model) -> None:
         self._blueprint, self._weights = model.blueprint, model.encoder_weights
         layers = range(model.blueprint.architecture.encoder.layers)
-        self._layers = [[self._lstm(layer, way) for way in DIRECTIONS] for layer in layers]
+        self._layers = [[self._lstm(layer, way) for way in model.blueprint.directions] for layer in layers]
         self._slots = fixed_point.pack(model.weights["slots.weight"], None, 1.0)  # an LSTM's outputs are within ±1
         self._filters = self._widened_filters() if "characters" in model.blueprint.input_widths else None
 
     def encode(self, sentences: Sequence[Sentence]) -> np.ndarray:
         words = self._blueprint.vocabulary.encode(sentences)
-        by_type = {name: to_fixed(self._embed(name, words.rows[name])) for name in self._blueprint.input_widths}
-        vectors = np.hstack([embedded.take(words.types[name], axis=0) for name, embedded in by_type.items()])
-        for ahead, back in self._layers:
-            vectors = run_bilstm(ahead, back, vectors, words.offsets)
+        vectors = self._inputs(words)
+        for matrices in self._layers:
+            vectors = run_layer(matrices, vectors, words.offsets)
+        return vectors
+
+    def start_sentence(self) -> list[RunningLSTM]:
+        """What `encode_next` remembers of a sentence. The encoder must read from left to right only."""
+        return [RunningLSTM(ahead) for (ahead,) in self._layers]
+
+    def encode_next(self, layers: list[RunningLSTM], words: Sentence) -> np.ndarray:
+        vectors = self._inputs(self._blueprint.vocabulary.encode([words]))
+        for layer in layers:
+            vectors = layer.read(vectors)
         return vectors
 
     def project(self, vectors: np.ndarray, products: np.ndarray) -> None:
         fixed_point.multiply(vectors, self._slots, products)
+
+    def _inputs(self, words: Words) -> np.ndarray:
+        by_type = {name: to_fixed(self._embed(name, words.rows[name])) for name in self._blueprint.input_widths}
+        return np.hstack([embedded.take(words.types[name], axis=0) for name, embedded in by_type.items()])
 
     def _lstm(self, layer: int, way: str) -> Matrix:
         inputs, recurrent, *biases = (

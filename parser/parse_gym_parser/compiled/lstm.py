@@ -1,4 +1,6 @@
-"""A BiLSTM layer, over sentences of any lengths at once, in fixed point and without padding."""
+"""An LSTM layer in one direction or both, over sentences of any lengths at once, in fixed point and without padding."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -48,17 +50,35 @@ def _update(gates: np.ndarray, cell: np.ndarray, output: np.ndarray) -> None:
         output[unit] = np.int32(np.rint((HALF + HALF * output_gate[unit]) * squashed[unit] * FLOAT_ONE))
 
 
-def run_bilstm(ahead: Matrix, back: Matrix, inputs: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """For each word, the output of `ahead` and then that of `back`."""
-    order, units = np.argsort(-np.diff(offsets), kind="stable"), len(ahead.bias) // 4
-    outputs, gates = np.empty((len(inputs), 2 * units), np.int16), np.empty((BLOCK_ROWS, 4 * units), np.float32)
+def run_layer(matrices: Sequence[Matrix], inputs: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """For each word, the output of the LSTM that reads ahead and then that of any that reads back."""
+    order, units = np.argsort(-np.diff(offsets), kind="stable"), len(matrices[0].bias) // 4
+    outputs = np.empty((len(inputs), len(matrices) * units), np.int16)
+    gates = np.empty((BLOCK_ROWS, 4 * units), np.float32)
     for block in np.split(order, range(BLOCK_ROWS, len(order), BLOCK_ROWS)):
         starts, ends = offsets[block], offsets[block + 1]
-        for matrix, firsts, step in (ahead, starts, 1), (back, ends - 1, -1):
+        for matrix, firsts, step in zip(matrices, (starts, ends - 1), (1, -1), strict=False):
             joined = np.zeros((len(block), inputs.shape[1] + units), np.int16)
             cells = np.zeros((len(block), units), np.float32)
             _read(matrix, inputs, firsts, ends - starts, step, joined, gates, cells, outputs)
     return outputs
+
+
+class RunningLSTM:
+    """One LSTM in the middle of a sentence. It gives just what `run_layer` gives for the same words."""
+
+    def __init__(self, matrix: Matrix) -> None:
+        units = len(matrix.bias) // 4
+        self._matrix, self._joined = matrix, np.zeros((1, 2 * matrix.panels.shape[1]), np.int16)
+        self._gates, self._cells = np.empty((1, 4 * units), np.float32), np.zeros((1, units), np.float32)
+
+    def read(self, inputs: np.ndarray) -> np.ndarray:
+        """The outputs for the next words."""
+        outputs, first, length = np.empty((len(inputs), self._cells.shape[1]), np.int16), [0], [len(inputs)]
+        _read(
+            self._matrix, inputs, np.array(first), np.array(length), 1, self._joined, self._gates, self._cells, outputs
+        )
+        return outputs
 
 
 @lean

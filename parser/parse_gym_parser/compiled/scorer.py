@@ -7,13 +7,14 @@ import numpy as np
 
 from parse_gym.jit import copy, inner_vectorized, lean, merged
 from parse_gym_parser.model.blueprint import Blueprint
+from parse_gym_parser.model.features import Layout
 
 
 class Scorer(NamedTuple):
     """`deep` is any second hidden layer: weights by input and output, and biases. `hidden` is room for both layers."""
 
     table: np.ndarray
-    rows_per_word: int
+    layout: Layout
     features_per_state: int
     bias: np.ndarray
     deep: tuple[np.ndarray, np.ndarray] | None
@@ -28,7 +29,7 @@ def action_scorer(blueprint: Blueprint, weight: Callable[[str], np.ndarray], tab
     if blueprint.architecture.state_features.layers > 1:
         deep = np.ascontiguousarray(weight("deep.weight").T), weight("deep.bias")
     output, hidden = (weight("actions.weight"), weight("actions.bias")), np.empty((2, table.shape[1]), np.float32)
-    sizes = blueprint.rows_per_word, blueprint.features_per_state
+    sizes = blueprint.layout, blueprint.features_per_state
     return Scorer(table, *sizes, weight("state_bias"), deep, *output, hidden)
 
 

@@ -35,7 +35,7 @@ def _search(
     for sentence in range(len(offsets) - 1):
         start(hypothesis, no_heads[: offsets[sentence + 1] - offsets[sentence]], offsets[sentence], detours_per_word)
         while not kernel.is_done(hypothesis.row):
-            describe(hypothesis, scorer.rows_per_word, features)
+            describe(hypothesis, scorer.layout, features)
             score(scorer, features, found.scores[step])
             found.actions[step] = best_allowed(moves, hypothesis, found.scores[step], kernel.NONE)
             advance(moves, hypothesis, found.actions[step])

@@ -6,14 +6,15 @@ import numpy as np
 
 from parse_gym.jit import copy, hot, inner, merged
 from parse_gym.transitions import kernel
-from parse_gym_parser.model.features import describe_state, with_dependent
+from parse_gym_parser.model.features import Layout, describe_state, with_dependent
 
-FIRST_WORD, DETOURS_LEFT, VALENCIES = range(3)
+FIRST_WORD, NEWEST_WORD, DETOURS, DETOURS_PER_WORD, VALENCIES = range(5)
 
 
 class Hypothesis(NamedTuple):
-    """The kernel's state, and a tally: where the sentence starts in its batch, its budget of detours, its valencies.
+    """The kernel's state, and a tally of what the kernel does not keep.
 
+    That is where the sentence starts in its batch, the furthest word that has been b0, the detours and the valencies.
     It holds nothing else, so a copy goes on by itself. Many hypotheses are the rows of two matrices.
     """
 
@@ -32,7 +33,8 @@ def new_hypothesis(longest: int) -> Hypothesis:
 @merged
 def start(hypothesis: Hypothesis, gold_heads: np.ndarray, first_word: int, detours_per_word: int) -> None:
     kernel.start(hypothesis.row, gold_heads)
-    hypothesis.tally[FIRST_WORD], hypothesis.tally[DETOURS_LEFT] = first_word, detours_per_word * len(gold_heads)
+    hypothesis.tally[FIRST_WORD], hypothesis.tally[NEWEST_WORD] = first_word, 1
+    hypothesis.tally[DETOURS], hypothesis.tally[DETOURS_PER_WORD] = 0, detours_per_word
     for word in range(len(gold_heads) + 1):
         hypothesis.tally[VALENCIES + word] = 0
 
@@ -45,9 +47,13 @@ def copy_hypothesis(source: Hypothesis, target: Hypothesis) -> None:
 
 @merged
 def is_allowed(moves: np.ndarray, hypothesis: Hypothesis, action: int) -> bool:
-    """Legal, and within the budget of detours. Without one, a sentence could take quadratically many steps."""
+    """Legal, and within the budget of detours. Without one, a sentence could take quadratically many steps.
+
+    The budget grows with the words read, as an incremental parser does not know how many will follow.
+    """
     row, tally = hypothesis
-    return kernel.is_legal(moves, row, action) and (tally[DETOURS_LEFT] > 0 or not kernel.is_detour(moves, row, action))
+    has_budget = tally[DETOURS] < tally[DETOURS_PER_WORD] * tally[NEWEST_WORD]
+    return kernel.is_legal(moves, row, action) and (has_budget or not kernel.is_detour(moves, row, action))
 
 
 @inner
@@ -61,9 +67,9 @@ def best_allowed(moves: np.ndarray, hypothesis: Hypothesis, scores: np.ndarray, 
 
 
 @merged
-def describe(hypothesis: Hypothesis, rows_per_word: int, features: np.ndarray) -> None:
+def describe(hypothesis: Hypothesis, layout: Layout, features: np.ndarray) -> None:
     row, tally = hypothesis
-    describe_state(row, tally[VALENCIES:], tally[FIRST_WORD], rows_per_word, features)
+    describe_state(row, tally[VALENCIES:], tally[FIRST_WORD], layout, features)
 
 
 @inner
@@ -73,6 +79,7 @@ def advance(moves: np.ndarray, hypothesis: Hypothesis, action: int) -> tuple[int
     head, dependent = kernel.arc_of(moves, row, action)
     if dependent != kernel.NONE:
         tally[VALENCIES + head] = with_dependent(tally[VALENCIES + head], dependent < head)
-    tally[DETOURS_LEFT] -= kernel.is_detour(moves, row, action)
+    tally[DETOURS] += kernel.is_detour(moves, row, action)
     kernel.apply(moves, row, action)
+    tally[NEWEST_WORD] = max(tally[NEWEST_WORD], kernel.slot_word(row, -1))
     return head, dependent

@@ -9,14 +9,21 @@ from parse_gym_parser.model.features import describe_arcs
 from parse_gym_parser.model.stored import Model
 
 
-def label_scores(model: Model, scorer: Scorer, arcs: Arcs, offsets: np.ndarray) -> np.ndarray:
-    """One row a word."""
+def score_labels(
+    model: Model, scorer: Scorer, arc_features: np.ndarray, state_features: np.ndarray, actions: np.ndarray
+) -> np.ndarray:
+    """One row an arc. The labeller reads either the arc, or the state that made it and its action."""
     weights, hidden = model.weights["labels.weight"], len(scorer.bias)
     scorer = scorer._replace(output=np.ascontiguousarray(weights[:, :hidden]), output_bias=model.weights["labels.bias"])
     if model.blueprint.architecture.labeller.name == parts.FROM_STATE:
-        return score_all(scorer, arcs.features) + weights[:, hidden:].T[arcs.actions]
-    one_layer = scorer._replace(bias=np.zeros_like(scorer.bias), deep=None)
-    return score_all(one_layer, describe_arcs(arcs.heads, offsets, scorer.rows_per_word))
+        return score_all(scorer, state_features) + weights[:, hidden:].T[actions]
+    return score_all(scorer._replace(bias=np.zeros_like(scorer.bias), deep=None), arc_features)
+
+
+def label_scores(model: Model, scorer: Scorer, arcs: Arcs, offsets: np.ndarray) -> np.ndarray:
+    """One row a word."""
+    arc_features = describe_arcs(arcs.heads, offsets, model.blueprint.rows_per_word)
+    return score_labels(model, scorer, arc_features, arcs.features, arcs.actions)
 
 
 def best_labels(model: Model, scorer: Scorer, arcs: Arcs, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,6 +8,7 @@ from parse_gym.jit import lean, merged
 from parse_gym.transitions import kernel
 from parse_gym_parser.decoding.hypothesis import Hypothesis, advance, best_allowed, describe, new_hypothesis, start
 from parse_gym_parser.model.blueprint import Blueprint
+from parse_gym_parser.model.features import Layout
 
 CERTAIN = np.float32(30)  # the margin of a move that has no rival
 
@@ -41,7 +42,7 @@ def replay(blueprint: Blueprint, derivations: Derivations, offsets: np.ndarray) 
         np.full(words, kernel.NONE), np.empty(words, np.int64), features, np.full((words, len(MARGINS)), CERTAIN)
     )
     closest = np.full((words, 2), CERTAIN), np.full(words, kernel.NONE)
-    sizes = system.detours_per_word, blueprint.rows_per_word
+    sizes = system.detours_per_word, blueprint.layout
     _replay(system.table, sizes, derivations, offsets, new_hypothesis(np.diff(offsets).max()), closest, arcs)
     return arcs
 
@@ -61,14 +62,14 @@ def _note_head(head: int, margin: float, index: int, closest: np.ndarray, closes
 @lean
 def _replay(
     moves: np.ndarray,
-    sizes: tuple[int, int],
+    sizes: tuple[int, Layout],
     derivations: Derivations,
     offsets: np.ndarray,
     hypothesis: Hypothesis,
     closest_arcs: tuple[np.ndarray, np.ndarray],
     arcs: Arcs,
 ) -> None:
-    (detours_per_word, rows_per_word), (closest, closest_heads), row = sizes, closest_arcs, hypothesis.row
+    (detours_per_word, layout), (closest, closest_heads), row = sizes, closest_arcs, hypothesis.row
     for sentence in range(len(offsets) - 1):
         first = offsets[sentence]
         start(hypothesis, arcs.heads[first : offsets[sentence + 1]], first, detours_per_word)
@@ -88,7 +89,7 @@ def _replay(
             head, word = kernel.arc_of(moves, row, taken)
             if word != kernel.NONE:
                 index = first + word - 1
-                describe(hypothesis, rows_per_word, arcs.features[index])
+                describe(hypothesis, layout, arcs.features[index])
                 arcs.heads[index], arcs.actions[index], arcs.margins[index, ATTACHING] = head, taken, margin
                 arcs.margins[index, OVER_OTHER_HEADS] = closest[index, int(closest_heads[index] == head)]
             advance(moves, hypothesis, taken)

@@ -1,4 +1,4 @@
-"""The BiLSTM encoder in torch: what training uses, and the reference for `compiled/encoder.py`."""
+"""The LSTM encoder in torch: what training uses, and the reference for `compiled/encoder.py`."""
 
 from collections.abc import Callable, Sequence
 
@@ -10,7 +10,7 @@ from torch.nn import functional
 from parse_gym.runs.compute import checked_device
 from parse_gym.treebank import Sentence
 from parse_gym_parser.encoders.character_cnn import convolve
-from parse_gym_parser.model.blueprint import CHARACTER_DIMENSION, DIRECTIONS, FILTER_WIDTHS, FILTERS, Blueprint
+from parse_gym_parser.model.blueprint import CHARACTER_DIMENSION, FILTER_WIDTHS, FILTERS, Blueprint
 from parse_gym_parser.model.stored import Model
 from parse_gym_parser.model.vocabulary import NOTHING
 
@@ -22,14 +22,14 @@ class BiLSTMEncoder(nn.Module):
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
         shape, widths = blueprint.architecture.encoder, blueprint.input_widths
-        self.embeddings, self.layers = nn.ParameterDict(), shape.layers
+        self.embeddings, self.layers, self.ways = nn.ParameterDict(), shape.layers, blueprint.directions
         for name in widths:
             table = torch.randn(blueprint.weight_shapes[f"encoder.embeddings.{name}"])
             table[NOTHING] = 0
             self.embeddings[name] = table * (0.1 if name == "form" else 0.5)
-        sizes = [sum(widths.values())] + [2 * shape.units] * (shape.layers - 1)
+        sizes = [sum(widths.values())] + [blueprint.vector_width] * (shape.layers - 1)
         self.lstms = nn.ModuleDict(
-            {f"{way}{layer}": _new_lstm(size, shape.units) for layer, size in enumerate(sizes) for way in DIRECTIONS}
+            {f"{way}{layer}": _new_lstm(size, shape.units) for layer, size in enumerate(sizes) for way in self.ways}
         )
         if "characters" in widths:
             self.filters = nn.ModuleList(
@@ -41,8 +41,7 @@ class BiLSTMEncoder(nn.Module):
         vectors = torch.cat([self._embed(name, rows[name]) for name in self.embeddings], dim=1)
         layers, vectors = [], drop(vectors)
         for layer in range(self.layers):
-            ahead, back = (self.lstms[f"{way}{layer}"] for way in DIRECTIONS)
-            vectors = drop(bilstm(ahead, back, vectors, offsets))
+            vectors = drop(lstm_layer([self.lstms[f"{way}{layer}"] for way in self.ways], vectors, offsets))
             layers.append(vectors)
         return layers
 
@@ -73,11 +72,11 @@ class TorchEncoder:
         torch.from_numpy(products).copy_(vectors @ self._slots.T)
 
 
-def bilstm(ahead: nn.Module, back: nn.Module, vectors: Tensor, offsets: np.ndarray) -> Tensor:
-    """One layer over sentences that lie end to end. Each direction is padded last, where that changes nothing."""
+def lstm_layer(lstms: Sequence[nn.Module], vectors: Tensor, offsets: np.ndarray) -> Tensor:
+    """Read sentences that lie end to end: ahead, and back if there are two LSTMs. Padding comes last, and is unread."""
     lengths = np.diff(offsets)
     sentence, words, halves = np.repeat(np.arange(len(lengths)), lengths), np.arange(len(vectors)), []
-    for lstm, time in (ahead, words - offsets[sentence]), (back, offsets[sentence + 1] - 1 - words):
+    for lstm, time in zip(lstms, (words - offsets[sentence], offsets[sentence + 1] - 1 - words), strict=False):
         places = torch.from_numpy(time * len(lengths) + sentence).to(vectors.device)
         padded = vectors.new_zeros(lengths.max() * len(lengths), vectors.shape[1]).index_copy(0, places, vectors)
         halves.append(lstm(padded.view(lengths.max(), len(lengths), -1))[0].flatten(0, 1).index_select(0, places))

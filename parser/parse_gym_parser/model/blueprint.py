@@ -34,13 +34,38 @@ class Blueprint:
         return {"form": inputs.form, **characters, "upos": inputs.upos, "feats": inputs.feats}
 
     @property
-    def features_per_state(self) -> int:
-        has_facts = self.architecture.state_features.name == parts.SLOTS_AND_FACTS
-        return features.STATE_SLOTS + features.STATE_FACTS * has_facts
+    def is_incremental(self) -> bool:
+        return self.architecture.encoder.name == parts.LSTM
+
+    @property
+    def directions(self) -> tuple[str, ...]:
+        return DIRECTIONS[:1] if self.is_incremental else DIRECTIONS
+
+    @property
+    def vector_width(self) -> int:
+        """Of what the encoder gives for a word."""
+        return len(self.directions) * self.architecture.encoder.units
+
+    @property
+    def looks_past_b0(self) -> bool:
+        """An incremental parser looks one word past those that its arcs can join: at b1 if they join b0, else at b0."""
+        return self.is_incremental and self._has_arc_at("b0")
+
+    @property
+    def layout(self) -> features.Layout:
+        has_extras = self.architecture.state_features.name == parts.SLOTS_AND_FACTS
+        sees_s3, sees_b1 = has_extras and self._has_arc_at("s3"), has_extras and self.looks_past_b0
+        arc_slots = features.ARC_SLOTS * (self.architecture.labeller.name == parts.FROM_ARC)
+        return features.STATE_SLOTS + arc_slots + sees_s3 + sees_b1, sees_s3, sees_b1
 
     @property
     def rows_per_word(self) -> int:
-        return features.STATE_SLOTS + features.ARC_SLOTS * (self.architecture.labeller.name == parts.FROM_ARC)
+        return self.layout[0]
+
+    @property
+    def features_per_state(self) -> int:
+        has_facts = self.architecture.state_features.name != parts.SLOTS
+        return features.STATE_SLOTS + features.STATE_FACTS * has_facts + sum(self.layout[1:])
 
     @property
     def weight_shapes(self) -> Shapes:
@@ -49,8 +74,8 @@ class Blueprint:
         hidden, label_facts = shape.state_features.units, actions * (shape.labeller.name == parts.FROM_STATE)
         return {
             **{f"encoder.{name}": sizes for name, sizes in self._encoder_shapes().items()},
-            "slots.weight": (self.rows_per_word * hidden, 2 * shape.encoder.units),
-            "learned_rows": (features.LEARNED_ROWS, hidden),
+            "slots.weight": (self.rows_per_word * hidden, self.vector_width),
+            "learned_rows": (features.learned_rows(self.rows_per_word), hidden),
             "state_bias": (hidden,),
             **(_layer("deep", hidden, hidden) if shape.state_features.layers > 1 else {}),
             **_layer("actions", actions, hidden),
@@ -67,6 +92,9 @@ class Blueprint:
         if spare := {name for name in weights if name.startswith("encoder.")} - set(self.weight_shapes):
             raise ValueError(f"{min(spare)} is no weight of its encoder")
 
+    def _has_arc_at(self, slot: str) -> bool:
+        return any(slot in (move.head, move.dependent) for move in self.system.moves)
+
     def _encoder_shapes(self) -> Shapes:
         lstm, widths = self.architecture.encoder, self.input_widths
         shapes: Shapes = {f"embeddings.{name}": (self.vocabulary.table_size(name), widths[name]) for name in widths}
@@ -74,8 +102,8 @@ class Blueprint:
             shapes["embeddings.characters"] = self.vocabulary.table_size("characters"), CHARACTER_DIMENSION
             for bank, width in enumerate(FILTER_WIDTHS):
                 shapes |= _layer(f"filters.{bank}", FILTERS, CHARACTER_DIMENSION, width)
-        for layer, way in product(range(lstm.layers), DIRECTIONS):
-            for part, inputs in ("ih", 2 * lstm.units if layer else sum(widths.values())), ("hh", lstm.units):
+        for layer, way in product(range(lstm.layers), self.directions):
+            for part, inputs in ("ih", self.vector_width if layer else sum(widths.values())), ("hh", lstm.units):
                 shapes[f"lstms.{way}{layer}.weight_{part}_l0"] = 4 * lstm.units, inputs
                 shapes[f"lstms.{way}{layer}.bias_{part}_l0"] = (4 * lstm.units,)
         return shapes

@@ -16,15 +16,23 @@ STATE_FACTS = 7
 FACT_VALUES = 32
 ARC_FACT = STATE_FACTS
 STAND_INS = (STATE_FACTS + 1) * FACT_VALUES
-LEARNED_ROWS = STAND_INS + 2 * (STATE_SLOTS + ARC_SLOTS)
 MOST_DEPENDENTS = 3  # that a valency tells apart, on each side
+HAS_HEAD = (MOST_DEPENDENTS + 1) ** 2  # added to a valency; only arc-eager and Covington keep such words in sight
+
+Layout = tuple[int, bool, bool]
+"""How many rows a word has, and whether the last ones are for the slots s3 and b1."""
+
+
+@hot
+def learned_rows(rows_per_word: int) -> int:
+    return STAND_INS + 2 * max(rows_per_word, STATE_SLOTS + ARC_SLOTS)
 
 
 @hot
 def _slot_row(rows_per_word: int, first_word: int, slot: int, word: int) -> int:
     if word <= 0:
         return STAND_INS + 2 * slot + (word == 0)
-    return LEARNED_ROWS + (first_word + word - 1) * rows_per_word + slot
+    return learned_rows(rows_per_word) + (first_word + word - 1) * rows_per_word + slot
 
 
 @hot
@@ -43,26 +51,41 @@ def with_dependent(valency: int, is_left: bool) -> int:
     return valency + digit * (valency // digit % (MOST_DEPENDENTS + 1) < MOST_DEPENDENTS)
 
 
+@hot
+def _valency(row: np.ndarray, valencies: np.ndarray, word: int) -> int:
+    return valencies[word] + HAS_HEAD * (kernel.head_of(row, word) != kernel.NONE) if word > 0 else FACT_VALUES - 1
+
+
 @inner
 def describe_state(
-    row: np.ndarray, valencies: np.ndarray, first_word: int, rows_per_word: int, features: np.ndarray
+    row: np.ndarray, valencies: np.ndarray, first_word: int, layout: Layout, features: np.ndarray
 ) -> None:
-    """Write the table rows of a state: its slots, and as many facts as `features` has room for."""
+    """Write the table rows of a state: four slots, the facts if `features` has room for them, and any further slots."""
     s0, s1, s2 = kernel.slot_word(row, 0), kernel.slot_word(row, 1), kernel.slot_word(row, 2)
-    b0, no_valency = kernel.slot_word(row, -1), FACT_VALUES - 1
+    b0, (rows_per_word, sees_s3, sees_b1) = kernel.slot_word(row, -1), layout
     for slot in range(STATE_SLOTS):
         features[slot] = _slot_row(rows_per_word, first_word, slot, (s0, s1, s2, b0)[slot])
     facts = (
         _distance(s1, s0),
         _distance(s0, b0),
         _distance(s2, s1),
-        valencies[s0] if s0 > 0 else no_valency,
-        valencies[s1] if s1 > 0 else no_valency,
-        valencies[b0] if b0 > 0 else no_valency,
+        _valency(row, valencies, s0),
+        _valency(row, valencies, s1),
+        _valency(row, valencies, b0),
         min(kernel.last_action(row, 0) + 1, FACT_VALUES - 1),
     )
-    for fact in range(len(features) - STATE_SLOTS):
+    for fact in range(min(len(features) - STATE_SLOTS, STATE_FACTS)):
         features[STATE_SLOTS + fact] = fact * FACT_VALUES + facts[fact]
+    for from_end in range(1, 1 + sees_s3 + sees_b1):
+        word = kernel.slot_word(row, -2 if sees_b1 and from_end == 1 else 3)
+        features[len(features) - from_end] = _slot_row(rows_per_word, first_word, rows_per_word - from_end, word)
+
+
+@hot
+def describe_arc(head: int, word: int, first_word: int, rows_per_word: int, features: np.ndarray) -> None:
+    features[0] = _slot_row(rows_per_word, first_word, STATE_SLOTS, word)
+    features[1] = _slot_row(rows_per_word, first_word, STATE_SLOTS + 1, head)
+    features[2] = ARC_FACT * FACT_VALUES + _distance(word, head)
 
 
 def describe_arcs(heads: np.ndarray, offsets: np.ndarray, rows_per_word: int) -> np.ndarray:
@@ -77,7 +100,4 @@ def _describe_arcs(heads: np.ndarray, offsets: np.ndarray, rows_per_word: int, f
     for sentence in range(len(offsets) - 1):
         first = offsets[sentence]
         for index in range(first, offsets[sentence + 1]):
-            word, head = index - first + 1, heads[index]
-            features[index, 0] = _slot_row(rows_per_word, first, STATE_SLOTS, word)
-            features[index, 1] = _slot_row(rows_per_word, first, STATE_SLOTS + 1, head)
-            features[index, 2] = ARC_FACT * FACT_VALUES + _distance(word, head)
+            describe_arc(heads[index], index - first + 1, first, rows_per_word, features[index])

@@ -1,4 +1,4 @@
-"""Parsers and checkpoints of format 1, restated in today's format. No other module knows the old one."""
+"""Older parsers and checkpoints, restated in today's format. No other module knows the old ones."""
 
 import re
 from typing import Any
@@ -10,7 +10,7 @@ from parse_gym_parser.model import parts
 # Format 1 had two kinds of parser, told apart by a flag: these are their parts and what training fixed for them.
 _PARTS = {
     True: (parts.CHARACTERS, parts.SLOTS, 2, parts.FROM_STATE),
-    False: (parts.AFFIXES, parts.SLOTS_AND_FACTS, 1, parts.FROM_ARC),
+    False: (parts.AFFIXES, parts.SLOTS_AND_FACTS_1, 1, parts.FROM_ARC),
 }
 _CHOICES = "loss label_weight tag_weight head_weight adam_beta2 gradient_norm variational_dropout all_trees"
 _CHOSEN = {
@@ -21,8 +21,14 @@ _CHOSEN = {
 
 def migrate(tensors: dict[str, np.ndarray], description: dict[str, Any]) -> None:
     """Change what was read from a file, in place."""
-    if description["format_version"] != 1:
-        return
+    if description["format_version"] == 1:
+        _from_format_1(tensors, description)
+    if "tolerance" in (recipe := description.get("recipe", {})):  # it had its own teaching rule, now the oracle's
+        recipe["uses_advice"] = recipe.pop("tolerance") > 0
+        recipe.pop("free_shift", None)
+
+
+def _from_format_1(tensors: dict[str, np.ndarray], description: dict[str, Any]) -> None:
     for name in list(tensors):
         tensors[re.sub(r"(^|/)(embeddings|filters|lstms)\.", r"\1encoder.\2.", name)] = tensors.pop(name)
     if description["kind"] == "parser":

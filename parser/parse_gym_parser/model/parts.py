@@ -10,8 +10,10 @@ from parse_gym.model_files import part_name
 AFFIXES = "affixes-1"  # a form in lower case, its affixes and shape, UPOS, and each feature by itself
 CHARACTERS = "characters-1"  # a whole form, a CNN over its characters, UPOS, and FEATS as a whole
 BILSTM = "bilstm-1"
+LSTM = "lstm-1"  # from left to right only, which makes a parser incremental
 SLOTS = "slots-1"  # the words s0, s1, s2 and b0
-SLOTS_AND_FACTS = "slots-and-facts-1"  # also their distances and valencies, and the last move
+SLOTS_AND_FACTS_1 = "slots-and-facts-1"  # also their distances and valencies, and the last move
+SLOTS_AND_FACTS = "slots-and-facts-2"  # also which of them have a head, and s3 and b1 where `Blueprint` asks for them
 FROM_ARC = "arc-1"  # a label is scored from the finished arc
 FROM_STATE = "state-1"  # or from the state that made the arc, and its action
 LOGISTIC = "logistic-1"
@@ -46,8 +48,8 @@ class Layers(Part):
 
 ROLES: dict[str, tuple[type[Part], tuple[str, ...]]] = {
     "inputs": (Inputs, (AFFIXES, CHARACTERS)),
-    "encoder": (Layers, (BILSTM,)),
-    "state_features": (Layers, (SLOTS, SLOTS_AND_FACTS)),
+    "encoder": (Layers, (BILSTM, LSTM)),
+    "state_features": (Layers, (SLOTS, SLOTS_AND_FACTS_1, SLOTS_AND_FACTS)),
     "labeller": (Part, (FROM_ARC, FROM_STATE)),
     "confidence": (Part, (LOGISTIC,)),
 }

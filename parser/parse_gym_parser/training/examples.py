@@ -11,6 +11,7 @@ import numpy as np
 from parse_gym.errors import ParseGymError, option
 from parse_gym.oracles.base import Oracle
 from parse_gym.oracles.derivable import derivable
+from parse_gym.progress import notice
 from parse_gym.transitions.system import System
 from parse_gym.treebank import Sentence
 from parse_gym.trees.heads import checked_heads
@@ -21,6 +22,7 @@ from parse_gym_parser.training.report import TrainingReport
 
 HELD_OUT_SHARE = 0.1
 MOST_HELD_OUT = 1_000
+LONGEST_SENTENCE = 1_000  # words; a batch is padded to its longest, and picking heads takes quadratic room
 LENGTH_JITTER = 0.15  # batches hold sentences of about one length, but other ones each epoch
 
 
@@ -50,6 +52,7 @@ def teachable(
     sentences: Sequence[Sentence], oracle: Oracle, all_trees: bool, report: TrainingReport
 ) -> tuple[Sequence[Sentence], list[list[int]]]:
     """The sentences to train on and the heads to teach, counted in `report`."""
+    sentences = _without_the_longest(sentences, report)
     if not all_trees:
         kept = derivable(oracle.system, heads_of(sentences))
         sentences, report.trees_skipped = list(compress(sentences, kept)), int((~kept).sum())
@@ -60,6 +63,18 @@ def teachable(
         trees = lift_until_derivable(oracle.system, gold)
     report.trees, report.trees_lifted = len(trees), sum(old != new for old, new in zip(gold, trees, strict=True))
     return sentences, trees
+
+
+def _without_the_longest(sentences: Sequence[Sentence], report: TrainingReport) -> list[Sentence]:
+    kept = [one for one in sentences if len(one) <= LONGEST_SENTENCE]
+    if not kept:
+        raise ParseGymError(
+            f"every training sentence has over {LONGEST_SENTENCE:,} words: split them into shorter ones"
+        )
+    report.trees_too_long = len(sentences) - len(kept)
+    if report.trees_too_long:
+        notice(f"Set aside, as they have over {LONGEST_SENTENCE:,} words: {report.trees_too_long:,} training trees.")
+    return kept
 
 
 def lift_until_derivable(system: System, trees: Sequence[list[int]]) -> list[list[int]]:

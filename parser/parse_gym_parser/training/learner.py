@@ -52,7 +52,7 @@ class Learner:
         table = network.table(layers[-1])
         scorer = action_scorer(self.blueprint, network.weight, table.detach().cpu().numpy())
         exploration = recipe.exploration if may_explore and self.oracle.dynamic else 0.0
-        policy = Policy(exploration, recipe.tolerance, recipe.free_shift)
+        policy = Policy(recipe.uses_advice, exploration, recipe.temperature)
         rollout = roll_out(self.oracle, scorer, batch.heads, batch.offsets, policy, rng)
         loss = self._parsing_loss(batch, table, rollout, self._dropout(recipe.hidden_dropout, rng))
         if recipe.tag_weight:

@@ -4,7 +4,6 @@ import torch
 from torch import Tensor
 
 COST_PER_ARC = 2.0
-MARGIN_RANGE = (0.4, 1.5)  # in arcs: a mere preference is still taught, and a disaster does not drown the rest
 
 
 def multi_margin_loss(scores: Tensor, margins: Tensor) -> Tensor:
@@ -19,8 +18,7 @@ def multi_margin_loss(scores: Tensor, margins: Tensor) -> Tensor:
 
 def softmax_margin_loss(scores: Tensor, margins: Tensor) -> Tensor:
     """Gimpel and Smith (2010): a softmax over cost-augmented scores, in which any of the best actions is right."""
-    costs = torch.where(margins > 0, COST_PER_ARC * margins.clamp(*MARGIN_RANGE), 0)
-    augmented = torch.where(margins.isfinite(), scores + costs, -torch.inf)
+    augmented = torch.where(margins.isfinite(), scores + COST_PER_ARC * margins, -torch.inf)
     return (augmented.logsumexp(dim=1) - scores.masked_fill(margins > 0, -torch.inf).logsumexp(dim=1)).sum()
 
 

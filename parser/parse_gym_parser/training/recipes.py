@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from parse_gym.errors import ParseGymError
+from parse_gym.errors import ParseGymError, option
 from parse_gym_parser.model import parts
 from parse_gym_parser.model.parts import Architecture, Inputs, Layers, Part
 from parse_gym_parser.training.schedules import SCHEDULES, SMALL_TREEBANK_WORDS, EarlyStopping, FixedEpochs
@@ -23,8 +23,9 @@ class Recipe:
         rare_forms: A form seen n times is hidden with probability `rare_forms / (rare_forms + n)`.
         untagged: The share of sentences that are shown without UPOS and FEATS.
         exploration: How often a mistake is followed, once `exploration_start` epochs are over.
-        tolerance: A move with a margin up to this is no mistake to follow. The tuned oracles' preferences are such.
-        free_shift: A shift with a margin up to this is right too. By a tuned oracle, it only puts off a ready arc.
+        temperature: Above 0, the parser's move is drawn from the softmax of its scores over this (Ballesteros et al.
+            2016), so that it makes mistakes even on sentences that it has learned by heart.
+        uses_advice: Whether the teacher is `oracle.advice`, or else `oracle.margins` as in the paper.
         channel_dropout: Twice this share of words lose their form and affixes, and half of it each of their tags.
     """
 
@@ -50,8 +51,8 @@ class Recipe:
     untagged: float = 0.15
     exploration: float = 0.3
     exploration_start: float = 2.0
-    tolerance: float = 0.75
-    free_shift: float = 0.25
+    temperature: float = 0.0
+    uses_advice: bool = True
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Recipe":
@@ -87,8 +88,7 @@ PAPER = Recipe(
     rare_forms=0.25,
     untagged=0.0,
     exploration=0.9,
-    tolerance=0.0,
-    free_shift=0.0,
+    uses_advice=False,
 )
 
 
@@ -102,13 +102,20 @@ SMALL = replace(BASE, architecture=_tuned(64), dropout=0.2, hidden_dropout=0.1, 
 RECIPES = {("paper", "base"): PAPER, ("tuned", "base"): BASE, ("tuned", "small"): SMALL}
 
 
-def find_recipe(recipe: str | Recipe, size: str) -> Recipe:
+def _incremental(recipe: Recipe) -> Recipe:
+    shape = replace(recipe.architecture, encoder=replace(recipe.architecture.encoder, name=parts.LSTM))
+    return replace(recipe, architecture=shape, exploration=0.9, temperature=1.0)
+
+
+def find_recipe(recipe: str | Recipe, size: str, incremental: bool = False) -> Recipe:
     if isinstance(recipe, Recipe):
-        if size != "base":
-            raise ParseGymError("a Recipe has its own sizes, so size cannot go with it")
+        if size != "base" or incremental:
+            raise ParseGymError("a Recipe has its own sizes and encoder, so size and incremental cannot go with it")
         return recipe
     if (recipe, size) not in RECIPES:
         raise ParseGymError(
             f"no parser has the recipe '{recipe}' and the size '{size}': tuned is base or small, and paper is base"
         )
-    return RECIPES[recipe, size]
+    if incremental and recipe != "tuned":
+        raise ParseGymError(f"{option('incremental')} needs the tuned recipe: the paper's parser reads whole sentences")
+    return _incremental(RECIPES[recipe, size]) if incremental else RECIPES[recipe, size]

@@ -13,6 +13,7 @@ class TrainingReport:
         best_step: The step at which the saved model was taken.
         trees: How many trees were trained on.
         trees_skipped: Left out because the system cannot derive them.
+        trees_too_long: Left out because one such tree would make a step slow and large.
         trees_lifted: Made derivable for a static oracle, by lifting crossing arcs.
         trees_held_out: Set aside as the dev set, when none was given.
         minutes: By the clock, which is what a budget counts. No time includes compiling.
@@ -34,3 +35,4 @@ class TrainingReport:
     oracle_seconds: float = 0.0
     step_seconds: float = 0.0
     cut_short: bool = False
+    trees_too_long: int = 0

@@ -14,18 +14,18 @@ from parse_gym_parser.compiled.scorer import Scorer, score
 from parse_gym_parser.decoding import hypothesis
 from parse_gym_parser.decoding.hypothesis import FIRST_WORD, Hypothesis
 
-EXPLORED_DETOURS_PER_WORD = 2
+EXPLORED_SWAPS_PER_WORD = 2
 BAD_MARGINS = -1
 # What a step leaves on record, ahead of the state's features. WORD is the batch's word that got its gold head, or NONE.
 ACTION, WORD, FEATURES = range(3)
 
 
 class Policy(NamedTuple):
-    """How a walk treats the parser's choices. `Recipe` explains each value."""
+    """What a walk asks the oracle, and how it treats the parser's choices. `Recipe` explains each value."""
 
+    uses_advice: bool
     exploration: float
-    tolerance: float
-    free_shift: float
+    temperature: float
 
 
 class Rollout(NamedTuple):
@@ -42,40 +42,53 @@ def roll_out(
     oracle: Oracle, scorer: Scorer, heads: np.ndarray, offsets: np.ndarray, policy: Policy, rng: np.random.Generator
 ) -> Rollout:
     """Parse all sentences in lock step, asking the oracle once a step about the unfinished ones."""
+    system, stream, clock = oracle.system, random_streams(rng, 1)[0], Clock()
     rows, tallies = hypothesis.new_hypotheses(len(offsets) - 1, int(np.diff(offsets).max()))
-    _start_all(rows, tallies, heads, offsets)
-    moves, stream, clock = oracle.system.table, random_streams(rng, 1)[0], Clock()
-    records, all_margins, minutes, scores = [], [], 0.0, np.empty(len(moves), np.float32)
-    plain_scorer, plain_policy = tuple(scorer), tuple(map(float, policy))  # Numba types these far faster
+    detours_per_word = system.detours_per_word if system.has_kind("pass") else EXPLORED_SWAPS_PER_WORD
+    _start_all(rows, tallies, heads, offsets, detours_per_word)
+    records, all_margins, minutes, scores = [], [], 0.0, np.empty(len(system.moves), np.float32)
+    plain_scorer, chances = tuple(scorer), (float(policy.exploration), float(policy.temperature))  # quicker to type
     while len(rows):
         start = clock.minutes
-        margins = np.array(oracle.margins(StateBatch(oracle.system, rows)), np.float32, order="C")
+        prices = _ask(oracle, StateBatch(system, rows), policy.uses_advice)
         minutes += clock.minutes - start
-        if margins.shape != (len(rows), len(moves)):
-            raise ParseGymError(
-                f"the oracle {oracle.name} gave margins of shape {margins.shape} for {len(rows)} states"
-            )
-        record = np.empty((len(rows), FEATURES + scorer.features_per_state), np.int64)
-        unfinished = _step(moves, plain_scorer, plain_policy, rows, tallies, margins, scores, stream, record)
+        record, strays = np.empty((len(rows), FEATURES + scorer.features_per_state), np.int64), np.zeros_like(rows)
+        unfinished, mistakes = _step(
+            system.table, plain_scorer, chances, (rows, tallies), prices, scores, stream, record, strays
+        )
         if unfinished == BAD_MARGINS:
             raise ParseGymError(f"the oracle {oracle.name} gave a legal move a margin that is not a finite number")
+        if mistakes:
+            oracle.learn_from(StateBatch(system, strays[:mistakes]))
         records.append(record)
-        all_margins.append(margins)
+        all_margins.append(prices[1])
         rows = rows[:unfinished]
     steps = np.concatenate(records)
     return Rollout(steps[:, FEATURES:], np.concatenate(all_margins), steps[:, ACTION], steps[:, WORD], 60 * minutes)
 
 
+def _ask(oracle: Oracle, states: StateBatch, uses_advice: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Costs, by which a move above 0 is a mistake, and the margins to teach. In the paper they are one array."""
+    if uses_advice:
+        advice = oracle.advice(states)
+        costs, margins = (np.array(prices, np.float32, order="C") for prices in (advice.costs, advice.margins))
+    else:
+        costs = margins = np.array(oracle.margins(states), np.float32, order="C")
+    if not costs.shape == margins.shape == (len(states), len(oracle.system.moves)):
+        raise ParseGymError(f"the oracle {oracle.name} gave margins of shape {margins.shape} for {len(states)} states")
+    return costs, margins
+
+
 @lean
-def _start_all(rows: np.ndarray, tallies: np.ndarray, heads: np.ndarray, offsets: np.ndarray) -> None:
+def _start_all(rows: np.ndarray, tallies: np.ndarray, heads: np.ndarray, offsets: np.ndarray, detours: int) -> None:
     for index in range(len(rows)):
         tree = heads[offsets[index] : offsets[index + 1]]
-        hypothesis.start(Hypothesis(rows[index], tallies[index]), tree, offsets[index], EXPLORED_DETOURS_PER_WORD)
+        hypothesis.start(Hypothesis(rows[index], tallies[index]), tree, offsets[index], detours)
 
 
 @inner
-def _teach(moves: np.ndarray, row: np.ndarray, margins: np.ndarray, free_shift: float) -> bool:
-    """The teaching rule: make each right move's margin 0, and each illegal one's inf. False if one is not finite."""
+def _normalize(moves: np.ndarray, row: np.ndarray, margins: np.ndarray) -> bool:
+    """Whatever a user's oracle gave, make the best legal margin 0 and the illegal ones inf. False if not finite."""
     least = np.float32(np.inf)
     for action in range(len(moves)):
         if not kernel.is_legal(moves, row, action):
@@ -85,48 +98,62 @@ def _teach(moves: np.ndarray, row: np.ndarray, margins: np.ndarray, free_shift: 
         least = min(least, margins[action])
     for action in range(len(moves)):
         margins[action] -= least
-        if kernel.is_shift(moves, action) and margins[action] <= free_shift:
-            margins[action] = 0
     return True
 
 
 @hot
-def _choose(own: int, scores: np.ndarray, margins: np.ndarray, policy: Policy, stream: np.ndarray) -> int:
-    """At times the parser's own choice, if that is a mistake. Otherwise the right move that it likes best."""
-    right = kernel.NONE
+def _best_target(scores: np.ndarray, margins: np.ndarray) -> int:
+    best = kernel.NONE
     for action in range(len(scores)):
-        if margins[action] == 0 and (right == kernel.NONE or scores[action] > scores[right]):
-            right = action
-    return own if margins[own] > policy.tolerance and uniform(stream) < policy.exploration else right
+        if margins[action] == 0 and (best == kernel.NONE or scores[action] > scores[best]):
+            best = action
+    return best
+
+
+@hot
+def _add_noise(scores: np.ndarray, temperature: float, stream: np.ndarray) -> None:
+    """With Gumbel noise, the best score is a draw from the softmax."""
+    for action in range(len(scores) if temperature else 0):
+        scores[action] -= temperature * np.log(-np.log(uniform(stream)))
 
 
 @lean
 def _step(
     moves: np.ndarray,
     plain_scorer: tuple,
-    plain_policy: tuple,
-    rows: np.ndarray,
-    tallies: np.ndarray,
-    margins: np.ndarray,
+    chances: tuple[float, float],
+    hypotheses: tuple[np.ndarray, np.ndarray],
+    prices: tuple[np.ndarray, np.ndarray],
     scores: np.ndarray,
     stream: np.ndarray,
     record: np.ndarray,
-) -> int:
-    """Advance every hypothesis, and move the unfinished ones to the front. Returns their number."""
-    scorer, policy, unfinished = Scorer(*plain_scorer), Policy(*plain_policy), 0
+    strays: np.ndarray,
+) -> tuple[int, int]:
+    """Advance every hypothesis: at times by the parser's own mistake, and else by the target that it likes best.
+
+    The unfinished ones move to the front, and `strays` gets the states after mistakes. Returns the numbers of both.
+    """
+    (exploration, temperature), (rows, tallies), (costs, margins) = chances, hypotheses, prices
+    scorer, unfinished, mistakes = Scorer(*plain_scorer), 0, 0
     for index in range(len(rows)):
         parse, features = Hypothesis(rows[index], tallies[index]), record[index, FEATURES:]
-        if not _teach(moves, parse.row, margins[index], policy.free_shift):
-            return BAD_MARGINS
-        hypothesis.describe(parse, scorer.rows_per_word, features)
+        if not _normalize(moves, parse.row, margins[index]):
+            return BAD_MARGINS, 0
+        hypothesis.describe(parse, scorer.layout, features)
         score(scorer, features, scores)
+        target = _best_target(scores, margins[index])
+        _add_noise(scores, temperature, stream)
         own = hypothesis.best_allowed(moves, parse, scores, kernel.NONE)
-        record[index, ACTION] = action = _choose(own, scores, margins[index], policy, stream)
+        strayed = costs[index, own] > 0 and uniform(stream) < exploration
+        record[index, ACTION] = action = own if strayed else target
         head, word = hypothesis.advance(moves, parse, action)
         is_right = word != kernel.NONE and head == kernel.gold_head(parse.row, word)
         record[index, WORD] = parse.tally[FIRST_WORD] + word - 1 if is_right else kernel.NONE
+        if strayed:
+            kernel.copy_state(parse.row, strays[mistakes])
+            mistakes += 1
         if not kernel.is_done(parse.row):
             if unfinished != index:
                 hypothesis.copy_hypothesis(parse, Hypothesis(rows[unfinished], tallies[unfinished]))
             unfinished += 1
-    return unfinished
+    return unfinished, mistakes

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from parse_gym.errors import ParseGymError, import_extra
+from parse_gym.errors import import_extra
 from parse_gym.files import StrPath
 from parse_gym.oracles.base import Oracle
 from parse_gym.progress import ReportProgress, notice
@@ -27,6 +27,7 @@ from parse_gym_parser.training.examples import Examples, check_sentences, finger
 from parse_gym_parser.training.learner import Learner
 from parse_gym_parser.training.recipes import Recipe, find_recipe
 from parse_gym_parser.training.report import TrainingReport
+from parse_gym_parser.training.teachers import as_oracle
 
 
 def train_parser(
@@ -37,6 +38,7 @@ def train_parser(
     out: StrPath,
     recipe: str | Recipe = "tuned",
     size: str = "base",
+    incremental: bool = False,
     seed: int = 0,
     minutes: float | None = None,
     all_trees: bool = False,
@@ -53,6 +55,7 @@ def train_parser(
         dev: Chooses the model and calibrates its confidences. By default a tenth of `train` is held out.
         recipe: "tuned", "paper", or a `Recipe` of `training/recipes.py`.
         size: "base", or "small" under the tuned recipe.
+        incremental: Read from left to right, with one word of look-ahead. See `Parser.incremental`.
         seed: The same seed repeats a CPU run exactly, unless `minutes` cuts it short.
         minutes: Hurry the schedule, if need be, to end in this time.
         all_trees: Keep the trees that the system cannot derive. The tuned recipe always does.
@@ -63,9 +66,8 @@ def train_parser(
         progress: Called after each step with the share done and a status line.
     """
     clock = Clock(minutes)
-    plan, torch_device, threads = find_recipe(recipe, size), checked_device(torch, device), thread_count(threads)
-    if not isinstance(oracle, Oracle) and not hasattr(oracle, "margins"):
-        raise ParseGymError(f"oracle must be an Oracle, not a {type(oracle).__name__}: see parse_gym.load_oracle")
+    plan, oracle = find_recipe(recipe, size, incremental), as_oracle(oracle)
+    torch_device, threads = checked_device(torch, device), thread_count(threads)
     check_seed(seed)
     sentences: Sequence[Sentence] = Treebank.load(train)
     sentences, dev_sentences = hold_out(sentences) if dev is None else (sentences, Treebank.load(dev))
@@ -73,11 +75,13 @@ def train_parser(
     check_sentences(dev_sentences, "dev")
     all_trees, run = all_trees or plan.all_trees, run_files.parser_run(out)
     run.settings = {
-        "recipe": json.dumps(asdict(recipe)) if isinstance(recipe, Recipe) else str(recipe),
+        "recipe": json.dumps(asdict(recipe))
+        if isinstance(recipe, Recipe)
+        else str(recipe) + ", incremental" * incremental,
         "size": str(size),
         "system": oracle.system.to_dict(),
         "oracle": oracle.name,
-        "oracle identity": getattr(oracle, "identity", oracle.name),
+        "oracle identity": oracle.identity,
         "seed": int(seed),
         "all trees": all_trees,
         "training sentences": fingerprint(sentences),

@@ -31,6 +31,7 @@ def run(
     oracle: options.OracleOption = "learned",
     recipe: options.RecipeOption = options.Recipe.tuned,
     size: options.SizeOption = options.Size.base,
+    incremental: options.IncrementalOption = False,
     train_oracle: Annotated[
         bool, typer.Option("--train-oracle", help="Learn the oracle from this treebank, as the paper recipe does.")
     ] = False,
@@ -68,7 +69,7 @@ def run(
     from parse_gym_pipeline.teaching import TrainingOptions, discard_results, find_teacher, teach_and_score
 
     # What can be refused is refused before a folder is made or emptied.
-    find_recipe(recipe.value, size.value)
+    find_recipe(recipe.value, size.value, incremental)
     check_sentences(train)
     checked_device(torch, device)
     if oracle != "learned":
@@ -90,6 +91,7 @@ def run(
             out,
             shared,
             size=size.value,
+            incremental=incremental,
             all_trees=all_trees,
             tune_oracle=tune_oracle,
             stage=progress_bar,

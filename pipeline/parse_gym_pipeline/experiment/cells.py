@@ -27,6 +27,7 @@ class Method:
     all_trees: bool = False
     oracle_pool: tuple[str, ...] = ()
     oracle_minutes: float | None = None
+    incremental: bool = False
 
     @property
     def oracle_settings(self) -> dict[str, Any]:
@@ -42,7 +43,7 @@ class Method:
     @property
     def label(self) -> str:
         remarks = [self.recipe, self.size != "base" and self.size, self.all_trees and "all trees"]
-        remarks.append(self.minutes is not None and f"{self.minutes:g} min")
+        remarks += [self.incremental and "incremental", self.minutes is not None and f"{self.minutes:g} min"]
         return f"{self.system.name} {self.oracle} ({', '.join(remark for remark in remarks if remark)})"
 
 
@@ -57,6 +58,7 @@ class Cell:
         """Stored results are found by the digest of these, so a new setting must be left out at its default."""
         method = self.method
         own = {"oracle": method.oracle, "size": method.size, "minutes": method.minutes, "all_trees": method.all_trees}
+        own |= {"incremental": True} if method.incremental else {}
         return {"treebank": self.treebank, "seed": self.seed} | own | method.oracle_settings
 
     @property

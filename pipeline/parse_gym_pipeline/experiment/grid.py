@@ -26,6 +26,7 @@ BLOCK_DEFAULTS: dict[str, Any] = {
     "size": "base",
     "minutes": None,
     "all_trees": False,
+    "incremental": False,
 }
 GRID_KEYS = ("results", "oracle_pool", "oracle_minutes", "block")
 MOST_CELLS = 100_000
@@ -115,14 +116,15 @@ class _Reader:
             raise ParseGymError('it names no treebanks: add a line such as treebanks = ["hu"]')
         if not isinstance(size := block["size"], str):
             raise ParseGymError(f'size is {size!r}, but must be "base" or "small"; write a block for each size')
-        if not isinstance(all_trees := block["all_trees"], bool):
-            raise ParseGymError(f"all_trees is {all_trees!r}, but must be true or false, without quotes")
+        all_trees, incremental = _flag(block, "all_trees"), _flag(block, "incremental")
         minutes, methods = _minutes(block, "minutes"), []
         systems = [self._system(text) for text in _texts(block, "systems")]
         for system, recipe, oracle in product(systems, _texts(block, "recipes"), _texts(block, "oracles")):
-            is_a_choice = not find_recipe(recipe, size).all_trees  # the tuned recipe always keeps all trees
+            is_a_choice = not find_recipe(recipe, size, incremental).all_trees  # tuned always keeps all trees
             name = self._oracle(oracle, system)
-            methods.append(Method(system, name, recipe, size, minutes, all_trees and is_a_choice))
+            methods.append(
+                Method(system, name, recipe, size, minutes, all_trees and is_a_choice, incremental=incremental)
+            )
         treebanks, seeds = self._treebanks(block, "treebanks"), _seeds(block["seeds"])
         if (count := len(treebanks) * len(methods) * len(seeds)) > MOST_CELLS:
             raise ParseGymError(f"it has {count:,} cells, and at most {MOST_CELLS:,} are allowed")
@@ -178,6 +180,12 @@ def _texts(table: Mapping[str, Any], key: str) -> list[str]:
     return values
 
 
+def _flag(table: Mapping[str, Any], key: str) -> bool:
+    if not isinstance(table[key], bool):
+        raise ParseGymError(f"{key} is {table[key]!r}, but must be true or false, without quotes")
+    return table[key]
+
+
 def _seeds(seeds: Any) -> list[int]:
     # A bare 3 could mean one seed or three.
     if not isinstance(seeds, list) or not seeds or not all(type(seed) is int and 0 <= seed < 2**32 for seed in seeds):
@@ -203,7 +211,7 @@ def _with_oracle_training(cell: Cell, pool: Sequence[str], minutes: float | None
 def _in_running_order(cells: Sequence[Cell]) -> tuple[Cell, ...]:
     def traits(cell: Cell) -> tuple[Any, ...]:
         method = cell.method
-        return cell.seed, cell.treebank, (method.system, method.recipe, method.size, method.minutes)
+        return cell.seed, cell.treebank, (method.system, method.recipe, method.size, method.incremental, method.minutes)
 
     first_seen: dict[Any, int] = {}
     for cell in cells:

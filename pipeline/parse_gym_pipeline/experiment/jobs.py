@@ -65,6 +65,7 @@ def run_cell(
             options,
             size=method.size,
             all_trees=method.all_trees,
+            incremental=method.incremental,
             stage=lambda _: show(cell.label),
         )
     assert outcome.test is not None

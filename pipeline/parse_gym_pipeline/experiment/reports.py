@@ -102,7 +102,9 @@ def gain_table(findings: Findings, metric: str = "test_las") -> str:
 
 
 def _columns(method: Method) -> dict[str, Any]:
-    settings = {key: getattr(method, key) for key in ("oracle", "recipe", "size", "minutes", "all_trees")}
+    settings = {
+        key: getattr(method, key) for key in ("oracle", "recipe", "size", "minutes", "all_trees", "incremental")
+    }
     return {"system": method.system.name} | settings
 
 
