@@ -1,4 +1,4 @@
-"""For RL researchers: train an agent, and measure its regret against the true optimum."""
+"""For RL researchers: train an agent, and measure its excess loss over the true optimum."""
 
 import torch
 

@@ -2,6 +2,9 @@ from . import treebank as treebank
 from .envs.forking import ForkEpisodes as ForkEpisodes
 from .errors import ParseGymError as ParseGymError
 from .evaluation.evaluate import evaluate_oracle as evaluate_oracle
+from .evaluation.parsing import parse_with_policy as parse_with_policy
+from .observations.observer import Observer as Observer
+from .observations.vocabulary import Vocabulary as Vocabulary
 from .oracles.advice import Advice as Advice, label_costs as label_costs
 from .oracles.base import Oracle as Oracle
 from .oracles.derivable import derivable as derivable

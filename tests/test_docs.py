@@ -31,7 +31,7 @@ def test_python_blocks_run_in_order(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("example", "printed"),
-    [("train_an_agent", "mean regret"), ("invent_a_system", "suboptimal"), ("train_a_parser", "LAS")],
+    [("train_an_agent", "Excess loss"), ("invent_a_system", "suboptimal"), ("train_a_parser", "LAS")],
 )
 def test_examples_run(example, printed, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

@@ -1,27 +1,57 @@
 """Our batched environment as a Stable-Baselines3 `VecEnv`."""
 
+import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
+from stable_baselines3.common.monitor import ResultsWriter
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
+from parse_gym.envs import FAMILIES
 from parse_gym.envs.vector import ParseVectorEnv
 from parse_gym.errors import ParseGymError
+from parse_gym.files import StrPath
+from parse_gym.observations.observer import take
+
+# Stable-Baselines3's own arguments that need an env for each copy.
+ONE_ENV_EACH = ("wrapper_class", "wrapper_kwargs", "vec_env_cls", "vec_env_kwargs", "start_index")
+START_KEYS = ("forked", "arcs_lost_before", "sentence")
+# After an ending, SB3 pairs the old info with the new observation. So the masks are only in the infos that end one.
+NOT_AT_EVERY_STEP = ("action_mask", "final_obs", "final_info")
 
 
 def make_vec_env(
-    env_id: str, n_envs: int = 1, seed: int | None = None, env_kwargs: dict[str, Any] | None = None, **arguments: Any
+    env_id: str,
+    n_envs: int = 1,
+    seed: int | None = None,
+    env_kwargs: dict[str, Any] | None = None,
+    *,
+    monitor_dir: StrPath | None = None,
+    monitor_kwargs: dict[str, Any] | None = None,
+    **arguments: Any,
 ) -> "Sb3VecEnv":
-    """`n_envs` environments behind one compiled loop. Other arguments, such as `treebank` or `fork`, go to the env."""
+    """`n_envs` environments behind one compiled loop. Other arguments, such as `treebank` or `fork`, go to the env.
+
+    Args:
+        monitor_dir: A folder for a log of the episodes, which Stable-Baselines3's `load_results` reads.
+        monitor_kwargs: `{"info_keywords": [...]}` adds those infos to each episode's record.
+    """
     arguments = (env_kwargs or {}) | arguments
-    if not env_id.removeprefix("parse_gym:").startswith("ParseEnv-"):
+    if env_id.removeprefix("parse_gym:").partition("-")[0] not in FAMILIES:
         raise ParseGymError(f"{env_id} is no parse-gym environment: use Stable-Baselines3's own make_vec_env for it")
+    if refused := [name for name in ONE_ENV_EACH if name in arguments]:
+        raise ParseGymError(
+            f"a batch has no single envs to apply {refused[0]} to: use Stable-Baselines3's make_vec_env"
+        )
+    if not arguments.get("copy", True):
+        raise ParseGymError("Stable-Baselines3 keeps observations from step to step, so it cannot take copy=False")
     envs = gym.make_vec(env_id, num_envs=n_envs, autoreset_mode=AutoresetMode.SAME_STEP, **arguments)
     assert isinstance(envs, ParseVectorEnv)
-    vec_env = Sb3VecEnv(envs)
+    vec_env = Sb3VecEnv(envs, monitor_dir, **monitor_kwargs or {})
     if seed is not None:
         vec_env.seed(seed)
     return vec_env
@@ -30,16 +60,23 @@ def make_vec_env(
 class Sb3VecEnv(VecEnv):
     """Reports each episode's return and length as SB3's `Monitor` does. Read masks from `action_masks`."""
 
-    def __init__(self, envs: ParseVectorEnv) -> None:
+    def __init__(
+        self, envs: ParseVectorEnv, monitor_dir: StrPath | None = None, info_keywords: Sequence[str] = ()
+    ) -> None:
         self.envs = envs
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self._actions = np.zeros(self.num_envs, np.int64)
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
+        self._keywords, self._started, self._log = tuple(info_keywords), time.time(), None
+        if monitor_dir is not None:
+            header: dict[str, Any] = {"t_start": self._started, "env_id": envs.spec and envs.spec.id}
+            self._log = ResultsWriter(str(Path(monitor_dir, "0")), header, self._keywords)
 
-    def reset(self) -> np.ndarray:
+    def reset(self) -> Any:
         if any(options != self._options[0] for options in self._options):
             raise ParseGymError('all envs share their reset options; for one start each, give a batch as "state"')
-        observations, _ = self.envs.reset(seed=self._seeds[0], options=self._options[0])
+        observations, batch = self.envs.reset(seed=self._seeds[0], options=self._options[0])
+        self._note_starts(batch, range(self.num_envs))
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
@@ -53,24 +90,35 @@ class Sb3VecEnv(VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, terminated, truncated, batch = self.envs.step(self._actions)
-        dones, final = terminated | truncated, batch.get("final_info", batch)
+        dones, numeric = terminated | truncated, self.envs.task.numeric
         self._returns += rewards
         self._lengths += 1
-        infos: list[dict[str, Any]] = [
-            {"arcs_lost": lost, "illegal": illegal}
-            for lost, illegal in zip(final["arcs_lost"].tolist(), final["illegal"].tolist(), strict=True)
-        ]
-        for env in np.flatnonzero(dones).tolist():
-            infos[env] |= {
-                "terminal_observation": batch["final_obs"][env],
-                "TimeLimit.truncated": bool(truncated[env]),
-                "episode": {"r": float(self._returns[env]), "l": int(self._lengths[env])},
-            }
-            if terminated[env]:
-                infos[env] |= {"heads": final["heads"][env], "uas": float(final["uas"][env])}
-            self.reset_infos[env] = {key: batch[key][env] for key in ("forked", "arcs_lost_before") if key in batch}
+        keys = [key for key in _keys(batch) if key not in NOT_AT_EVERY_STEP and (numeric or key not in START_KEYS)]
+        columns = [batch[key].tolist() if batch[key].ndim == 1 else batch[key] for key in keys]
+        infos: list[dict[str, Any]] = [dict(zip(keys, values, strict=True)) for values in zip(*columns, strict=True)]
+        ended = np.flatnonzero(dones).tolist()
+        for env in ended:
+            info = infos[env] = _info_of(batch["final_info"], env)
+            info["terminal_observation"] = take(batch["final_obs"], env) if numeric else batch["final_obs"][env]
+            info["TimeLimit.truncated"], info["episode"] = bool(truncated[env]), self._record(env, info)
+        self._note_starts(batch, ended)
         self._returns[dones] = self._lengths[dones] = 0
         return observations, rewards.astype(np.float32), dones, infos
+
+    def _note_starts(self, batch: dict[str, Any], envs: Sequence[int]) -> None:
+        keys = [key for key in (*START_KEYS, "costs", "targets") if key in batch]
+        for env in envs:
+            self.reset_infos[env] = {key: batch[key][env] for key in keys}
+
+    def _record(self, env: int, info: dict[str, Any]) -> dict[str, Any]:
+        if missing := [key for key in self._keywords if key not in info]:
+            raise ParseGymError(f"an episode ended with no info {missing[0]!r}; with infos='numeric' all have the same")
+        record = {"r": float(self._returns[env]), "l": int(self._lengths[env])}
+        record |= {key: info[key] for key in self._keywords}
+        if self._log is not None:
+            record["t"] = round(time.time() - self._started, 6)
+            self._log.write_row(record)
+        return record
 
     def action_masks(self) -> np.ndarray:
         return self.envs.action_masks()
@@ -80,6 +128,8 @@ class Sb3VecEnv(VecEnv):
 
     def close(self) -> None:
         self.envs.close()
+        if self._log is not None:
+            self._log.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         value = getattr(self.envs, attr_name)
@@ -91,6 +141,9 @@ class Sb3VecEnv(VecEnv):
         setattr(self.envs, attr_name, value)
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
+        if method_name == "set_wrapper_attr":  # the way to a setting that works in SB3's own vector envs too
+            self.set_attr(args[0], args[1], indices)
+            return [True] * self.num_envs
         if method_name not in ("action_masks", "render"):
             raise AttributeError(f"the batched env has no method {method_name!r} that answers for each env")
         results = getattr(self.envs, method_name)(*args, **kwargs)
@@ -98,3 +151,12 @@ class Sb3VecEnv(VecEnv):
 
     def env_is_wrapped(self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None) -> list[bool]:
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]  # we do its work
+
+
+def _keys(batch: dict[str, Any]) -> list[str]:
+    return [key for key in batch if key[0] != "_"]
+
+
+def _info_of(batch: dict[str, Any], env: int) -> dict[str, Any]:
+    values = {key: batch[key][env] for key in _keys(batch) if batch[f"_{key}"][env]}
+    return {key: value.item() if isinstance(value, np.generic) else value for key, value in values.items()}

@@ -4,18 +4,22 @@ import gymnasium as gym
 
 from parse_gym.transitions.system import SYSTEMS
 
+# By the first part of an id: its single and its batched class.
+FAMILIES = {"ParseEnv": ("ParseEnv", "ParseVectorEnv"), "ParseWords": ("ParseWordsEnv", "ParseWordsVectorEnv")}
 
-def env_id(system_name: str) -> str:
-    return f"ParseEnv-{system_name.title().replace('-', '')}-v0"
+
+def env_id(system_name: str, family: str = "ParseEnv") -> str:
+    return f"{family}-{system_name.title().replace('-', '')}-v0"
 
 
 def register_ids() -> None:
-    ids: dict[str, dict[str, str]] = {"ParseEnv-v0": {}}
-    ids |= {env_id(name): {"system": name} for name in SYSTEMS}
-    for name, arguments in ids.items():
-        gym.register(
-            name,
-            entry_point="parse_gym.envs.single:ParseEnv",
-            vector_entry_point="parse_gym.envs.vector:ParseVectorEnv",
-            kwargs=arguments,
-        )
+    for family, (single, batched) in FAMILIES.items():
+        ids: dict[str, dict[str, str]] = {f"{family}-v0": {}}
+        ids |= {env_id(name, family): {"system": name} for name in SYSTEMS}
+        for name, arguments in ids.items():
+            gym.register(
+                name,
+                entry_point=f"parse_gym.envs.single:{single}",
+                vector_entry_point=f"parse_gym.envs.vector:{batched}",
+                kwargs=arguments,
+            )

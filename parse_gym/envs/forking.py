@@ -8,15 +8,17 @@ import gymnasium as gym
 import numpy as np
 
 from parse_gym.envs.task import Forking
+from parse_gym.observations.observer import NO_SENTENCE
 from parse_gym.transitions.state import State
 
 
 @dataclass
 class _Sentence:
     forks_left: int
+    index: int = NO_SENTENCE
 
 
-class ForkEpisodes(gym.Wrapper[np.ndarray, Any, np.ndarray, Any], gym.utils.RecordConstructorArgs):
+class ForkEpisodes(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Sample states after mistakes, as in section 2.3 of Yu, Vu and Kuhn (2018).
 
     At each state, with `probability` and at most `max_forks` times a sentence, a copy takes a random legal action and
@@ -26,7 +28,7 @@ class ForkEpisodes(gym.Wrapper[np.ndarray, Any, np.ndarray, Any], gym.utils.Reco
 
     def __init__(
         self,
-        env: gym.Env[np.ndarray, Any],
+        env: gym.Env[Any, Any],
         probability: float = Forking.probability,
         max_forks: int = Forking.max_forks,
         max_steps: int | None = Forking.max_steps,
@@ -39,26 +41,30 @@ class ForkEpisodes(gym.Wrapper[np.ndarray, Any, np.ndarray, Any], gym.utils.Reco
         self._queue: deque[tuple[State, _Sentence]] = deque()
         self._sentence = _Sentence(forks_left=0)
         self._steps = 0
+        self._forked: Any = False
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         if seed is not None:
             self._queue.clear()
         if forked := bool(self._queue) and not options:
             state, self._sentence = self._queue.popleft()
-            options = {"state": state}
+            index = self._sentence.index
+            options = {"state": state} if index == NO_SENTENCE else {"state": state, "sentence": index}
         else:
             self._sentence = _Sentence(self.forking.max_forks)
         self._steps = 0
         observation, info = self.env.reset(seed=seed, options=options)
-        return observation, info | {"forked": forked}
+        self._sentence.index = int(info.get("sentence", NO_SENTENCE))
+        self._forked = np.int8(forked) if "forked" in info else forked  # numeric infos have the key at every step
+        return observation, info | {"forked": self._forked}
 
-    def step(self, action: Any) -> tuple[np.ndarray, SupportsFloat, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         if self._sentence.forks_left and self.np_random.random() < self.forking.probability:
             self._fork(self.env.get_wrapper_attr("state"))
         observation, reward, terminated, truncated, info = self.env.step(action)
         self._steps += 1
+        if "forked" in info:
+            info = info | {"forked": self._forked}
         is_cut = self.forking.max_steps is not None and self._steps >= self.forking.max_steps
         return observation, reward, terminated, truncated or (is_cut and not terminated), info
 

@@ -1,7 +1,10 @@
 """What `render` shows."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from parse_gym.envs.task import Task
+from parse_gym.escaping import terminal_text
 from parse_gym.transitions.state import State
 
 RENDER_MODES = ["ansi", "rgb_array"]
@@ -15,22 +18,24 @@ def check_render_mode(mode: str | None) -> str | None:
     return mode
 
 
-def render_state(state: State, mode: str | None) -> Any:
+def render_state(task: Task, state: State, sentence: int, mode: str | None) -> Any:
     if mode == "rgb_array":
         from parse_gym.pictures.pixels import state_frame  # Stable-Baselines3 asks for this mode, but seldom renders
 
         return state_frame(state)
-    return None if mode is None else state_as_text(state)
+    forms = task.treebank[sentence].forms if task.has_words else ()
+    return None if mode is None else state_as_text(state, forms)
 
 
-def state_as_text(state: State) -> str:
+def state_as_text(state: State, forms: Sequence[str] = ()) -> str:
     """Pending words appear as `word^gold head`, and arcs as `head>dependent`, with the gold head after a wrong one."""
     gold = dict(enumerate(state.gold_heads, 1))
 
     def words(pending: tuple[int, ...]) -> list[str]:
         return [f"{word}^{'?' if gold[word] is None else gold[word]}" if word else "root" for word in pending]
 
-    lines = {
+    text = {"words": [f"{word}:{terminal_text(form)}" for word, form in enumerate(forms, 1)]} if forms else {}
+    lines = text | {
         "stack": words(state.stack),
         "buffer": words(state.buffer),
         "arcs": [

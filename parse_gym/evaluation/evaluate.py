@@ -1,21 +1,24 @@
 """How good an oracle or a policy is, measured against the exact oracle."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
 
+from parse_gym.envs.task import WordsTask
 from parse_gym.errors import ParseGymError
 from parse_gym.escaping import terminal_text
+from parse_gym.evaluation.fair import FairScores, fair_states, score_fairly
 from parse_gym.evaluation.play import (
     DEFAULT_NOISE,
+    LONGEST_SENTENCE,
     Player,
     Plays,
     play_trees,
+    sample_states,
     starts_in_batches,
-    states_from_actions,
     without_long_sentences,
 )
 from parse_gym.evaluation.scores import (
@@ -31,7 +34,8 @@ from parse_gym.oracles.derivable import derivability
 from parse_gym.oracles.exact import DEFAULT_BUDGET, ExactOracle
 from parse_gym.tables import text_table
 from parse_gym.transitions.system import SystemLike
-from parse_gym.treebank.gold_trees import TreesLike, load_trees
+from parse_gym.treebank import Sentence, toy_treebank
+from parse_gym.treebank.gold_trees import TreesLike, load_sentences
 from parse_gym.trees.generate import generate_trees
 from parse_gym.trees.packed import Trees
 
@@ -40,6 +44,9 @@ DEFAULT_MAX_STATES = 50_000
 
 # The rows of the text report: a label, a key of `Scores.to_dict` and a format.
 REPORT_ROWS = [
+    ("Excess loss %", "excess_loss_percent", ".3f"),
+    ("  on fixed states", "fair_states", ","),
+    ("  optimum known %", "fair_coverage_percent", ".2f"),
     ("Sentences", "sentences", ","),
     ("  derivable %", "derivable_percent", ".2f"),
     ("  undecided", "undecided", ","),
@@ -68,6 +75,7 @@ class Scores(Counts):
     undecided: int
     choices: ChoiceScores
     from_start: ParseScores
+    fair: FairScores
 
     @property
     def derivable_percent(self) -> float | None:
@@ -76,7 +84,7 @@ class Scores(Counts):
 
 @dataclass(frozen=True)
 class Evaluation:
-    """What `evaluate_oracle` found. Print it for a table; `evaluation["suboptimal_percent"]` is one overall figure."""
+    """What `evaluate_oracle` found. Print it for a table; `evaluation["excess_loss_percent"]` is the headline."""
 
     oracle: str
     system: str
@@ -106,6 +114,16 @@ def default_trees() -> Trees:
     return generate_trees(500, seed=2018)  # the environments' own trees have another seed
 
 
+def _test_set(player: Player, env: Any) -> tuple[Trees, Sequence[Sentence] | None]:
+    if env is not None and not (task := env.unwrapped.task).is_default:
+        return task.trees, task.sentences
+    if not isinstance(player.task, WordsTask):
+        return default_trees(), None
+    if player.task.vocabulary != WordsTask().vocabulary:
+        raise ParseGymError("this policy did not learn the toy treebank's words: name a treebank to measure it on")
+    return load_sentences(toy_treebank(200, seed=2018))
+
+
 def evaluate_oracle(
     oracle: Any,
     system: SystemLike | None = None,
@@ -116,50 +134,59 @@ def evaluate_oracle(
     max_states: int | None = DEFAULT_MAX_STATES,
     budget: int = DEFAULT_BUDGET,
     features: str | None = None,
+    env: Any = None,
     seed: int = 0,
     report: Callable[[float, str], None] = lambda done, status: None,
 ) -> Evaluation:
     """Measure an oracle or a policy against the true optimum. docs/measuring.md defines the figures.
 
     Args:
-        oracle: An `Oracle`, or anything with Stable-Baselines3's `predict`. A `predict` that takes `action_masks`,
-            like MaskablePPO's, gets them.
-        system: The system that a policy plays: a name, a TOML file or a `System`. An oracle knows its own.
-        treebank: CoNLL-U paths, a `Treebank` or lists of heads. By default, 500 generated trees.
+        oracle: An `Oracle`, anything with Stable-Baselines3's `predict`, a torch module or a function. The last two
+            take a batch of observations, and its masks if they have a parameter for them. They give an action for
+            each, or a score for every action.
+        system: The system that a policy plays: a name, a TOML file or a `System`. Oracles and our agents know theirs.
+        treebank: CoNLL-U paths, a `Treebank` or lists of heads. By default, the one that `env` was given, or else
+            500 generated trees, or toy sentences for a policy that sees words.
         noise: The share of random moves in the play that supplies the states.
         actions: Take the states from these actions instead, one list a sentence, such as `Parser.transitions` gives.
         max_states: Judge a uniform sample of at most this many states.
         budget: The exact oracle's, in nodes a state.
         features: What a policy observes. By default, the set that fits its observation space.
-        seed: For the random moves and the sample.
+        env: An env like the policy's own, for its system, observer, vocabulary and observation wrappers.
+        seed: For the random moves and the samples.
         report: Called with the share done and what is being done.
     """
-    player = Player(oracle, system, features)
-    trees = default_trees() if treebank is None else load_trees(treebank)
+    player = Player(oracle, system, features, env, is_toy=treebank is None)
+    trees, sentences = _test_set(player, env) if treebank is None else load_sentences(treebank)
     if not len(trees):
         raise ParseGymError("the treebank has no trees")
+    sentences = None if sentences is None else list(compress(sentences, trees.lengths <= LONGEST_SENTENCE))
     trees, actions = without_long_sentences(trees, actions)
+    player.read(trees, sentences)
     exact, rng = ExactOracle(player.system, budget), np.random.default_rng(seed)
 
     report(0.0, "collecting states")
     plays = play_trees(player, trees, noise, seed) if actions is None else actions
-    states = states_from_actions(player.system, trees, plays, max_states=max_states, seed=seed)
+    states, owners = sample_states(player.system, trees, plays, max_states, seed)
     states, costs = solve_sample(exact, states, lambda done: report(0.1 + 0.7 * done, "exact costs"))
+    owners, fair = owners[: len(states)], fair_states(exact, trees, seed)
     found, undecided = derivability(player.system, trees, budget)
 
     by_length = {}
     for low, high in pairwise(LENGTH_BOUNDS):
-        sentences, on_the_way = ((low < group.lengths) & (group.lengths <= high) for group in (trees, states))
-        if not sentences.any():
+        group, on_the_way, fixed = ((low < one.lengths) & (one.lengths <= high) for one in (trees, states, fair.states))
+        if not group.any():
             continue
         report(0.8 + 0.2 * float(np.mean(trees.lengths <= low)), "scoring")
-        batches = starts_in_batches(player.system, trees.select(sentences))
+        batches, indices = starts_in_batches(player.system, trees.select(group)), np.flatnonzero(group)
+        parses = (score_parses(player, starts, exact, rng, indices[which])[0] for which, starts in batches)
         by_length[f"{low + 1}-{high}" if high < np.inf else f"{low + 1}+"] = Scores(
-            sentences=int(sentences.sum()),
-            derivable=int(found[sentences].sum()),
-            undecided=int(undecided[sentences].sum()),
-            choices=score_choices(player, states[on_the_way], costs[on_the_way]),
-            from_start=sum((score_parses(player, starts, exact, rng)[0] for _, starts in batches), ParseScores()),
+            sentences=len(indices),
+            derivable=int(found[group].sum()),
+            undecided=int(undecided[group].sum()),
+            choices=score_choices(player, states[on_the_way], costs[on_the_way], owners[on_the_way]),
+            from_start=sum(parses, ParseScores()),
+            fair=score_fairly(player, fair[fixed], seed),
         )
     report(1.0, "")
     first, *others = by_length.values()

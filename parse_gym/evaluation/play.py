@@ -1,15 +1,13 @@
 """Where the states of a measurement come from: an oracle or a policy at play, or a parser's actions."""
 
-import inspect
+from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
 from parse_gym.errors import ParseGymError
-from parse_gym.observations.features import MODULES, Features
-from parse_gym.oracles.base import Oracle
+from parse_gym.evaluation.player import Player as Player
 from parse_gym.transitions import kernel
 from parse_gym.transitions.kernel import NONE
 from parse_gym.transitions.state import StateBatch, as_actions, rows_of
@@ -22,64 +20,6 @@ SENTENCES_AT_ONCE = 256
 LONGEST_SENTENCE = 600  # the sampled states all take the room of the longest, and exact costs take cubic time
 
 Plays = Sequence[Sequence[int]]  # the actions that parse each sentence
-
-
-class Player:
-    """An oracle, or a policy with Stable-Baselines3's `predict`, as one thing that chooses actions.
-
-    Args:
-        subject: The oracle or the policy.
-        system: Needed for a policy only.
-        features: What a policy observes. By default, the set that fits its observation space.
-    """
-
-    def __init__(self, subject: Any, system: SystemLike | None = None, features: str | None = None) -> None:
-        self._subject = subject
-        if isinstance(subject, Oracle):
-            self.system, self.name, self.unit = subject.system, subject.name, subject.unit
-            if system is not None and load_system(system).effects != self.system.effects:
-                raise ParseGymError(f"this oracle serves the system {self.system.name}, not {load_system(system).name}")
-            return
-        if not callable(getattr(subject, "predict", None)):
-            raise TypeError(f"expected an Oracle or a policy with `predict`, not {type(subject).__name__}")
-        if system is None:
-            raise ParseGymError("name the system that this policy plays, such as system='swap'")
-        self.system, self.name, self.unit = load_system(system), type(subject).__name__, "choice"
-        self._features = _features_for(subject, self.system, features)
-        self._takes_masks = "action_masks" in inspect.signature(subject.predict).parameters
-
-    def ask(self, states: StateBatch) -> tuple[np.ndarray, np.ndarray | None]:
-        """The action chosen in each state, or NONE if it is not a legal one, and the costs if they are in arcs."""
-        masks, costs = states.action_masks.astype(bool), None
-        if isinstance(self._subject, Oracle):
-            costs = getattr(self._subject, "try_costs", self._subject.costs)(states)
-            if costs.shape != masks.shape:
-                raise ParseGymError(f"expected costs of shape {masks.shape}, but {self.name} gave {costs.shape}")
-            actions = np.where(np.isnan(costs).any(axis=1), NONE, costs.argmin(axis=1))
-        else:
-            observations = self._features(rows_of(states, self.system))
-            extra = {"action_masks": masks} if self._takes_masks else {}
-            actions = as_actions(self._subject.predict(observations, deterministic=True, **extra)[0], len(states))
-        is_legal = (masks & (actions[:, None] == np.arange(masks.shape[1]))).any(axis=1)
-        return np.where(is_legal, actions, NONE), costs if self.unit == "arcs" else None
-
-
-def _features_for(policy: Any, system: System, name: str | None) -> Features:
-    actions = getattr(getattr(policy, "action_space", None), "n", len(system.moves))
-    space = getattr(policy, "observation_space", None)
-    for candidate in MODULES if name is None else [name]:
-        try:
-            features = Features(candidate, system)
-        except ParseGymError:
-            if name is None:
-                continue
-            raise
-        if actions == len(system.moves) and (space is None or space.shape == (len(features.names),)):
-            return features
-    raise ParseGymError(
-        f"this policy was not made for the system {system.name}, which has {len(system.moves)} actions: it has "
-        f"{actions}, and observes {space}"
-    )
 
 
 def without_long_sentences(trees: Trees, plays: Plays | None) -> tuple[Trees, Plays | None]:
@@ -97,24 +37,44 @@ def starts_in_batches(system: System, trees: Trees) -> Iterator[tuple[np.ndarray
         yield which, StateBatch.initial(system, trees.select(which))
 
 
-def play_out(player: Player, starts: StateBatch, noise: float, rng: np.random.Generator) -> list[list[int]]:
-    """The actions from each state on. With probability `noise`, or for an illegal choice, a random legal one."""
-    plays: list[list[int]] = [[] for _ in range(len(starts))]
-    which = np.flatnonzero(~starts.done)
-    states = starts[which]
+def play_actions(
+    player: Player, starts: StateBatch, sentences: np.ndarray | None, noise: float, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, StateBatch, np.ndarray]]:
+    """For each step: which episodes go on, their states, and their actions. The starts must be unfinished.
+
+    With probability `noise`, or for an illegal choice, the action is a random legal one.
+    """
+    game, which, states = player.begin(starts, sentences), np.arange(len(starts)), starts
     while len(which):
-        masks = states.action_masks
+        masks = player.task.masks(rows_of(states, player.system))
         actions = ((1 + rng.random(masks.shape)) * masks).argmax(axis=1)
         asked = np.flatnonzero((rng.random(len(which)) >= noise) & (masks.sum(axis=1) > 1))
         if len(asked):
-            choices, _ = player.ask(states[asked])
+            choices, _ = game.ask(which[asked], states[asked])
             actions[asked] = np.where(choices == NONE, actions[asked], choices)
-        for index, action in zip(which.tolist(), actions.tolist(), strict=True):
-            plays[index].append(action)
-        states = states.apply(actions)
+        yield which, states, actions
+        game.advance(which, actions)
+        states = states.apply(player.task.move_of[actions])
         unfinished = ~states.done
         which, states = which[unfinished], states[unfinished]
+
+
+def play_out(
+    player: Player, starts: StateBatch, noise: float, rng: np.random.Generator, sentences: np.ndarray | None = None
+) -> list[list[int]]:
+    """The moves of `play_actions`, from each state on."""
+    plays: list[list[int]] = [[] for _ in range(len(starts))]
+    live = np.flatnonzero(~starts.done)
+    steps = play_actions(player, starts[live], None if sentences is None else sentences[live], noise, rng)
+    for which, _, actions in steps:
+        for index, move in zip(live[which].tolist(), player.task.move_of[actions].tolist(), strict=True):
+            plays[index].append(move)
     return plays
+
+
+def finish(player: Player, starts: StateBatch, sentences: np.ndarray, rng: np.random.Generator) -> StateBatch:
+    """The finished states that the player's own choices lead to."""
+    return deque(replay(starts, play_out(player, starts, 0.0, rng, sentences)), maxlen=1)[0]
 
 
 def play_trees(player: Player, trees: Trees, noise: float = DEFAULT_NOISE, seed: int = 0) -> list[list[int]]:
@@ -124,7 +84,8 @@ def play_trees(player: Player, trees: Trees, noise: float = DEFAULT_NOISE, seed:
     rng = np.random.default_rng(seed)
     plays: dict[int, list[int]] = {}
     for which, starts in starts_in_batches(player.system, trees):
-        plays.update(zip(which.tolist(), play_out(player, starts, noise, rng), strict=True))
+        known = which if player.task.trees is trees else None  # it has read these sentences
+        plays.update(zip(which.tolist(), play_out(player, starts, noise, rng, known), strict=True))
     return [plays[index] for index in range(len(trees))]
 
 
@@ -153,17 +114,27 @@ def states_from_actions(
     system: SystemLike, trees: TreesLike, plays: Plays, *, max_states: int | None = None, seed: int = 0
 ) -> StateBatch:
     """The states on the way with more than one legal move, shuffled: all, or a uniform sample of `max_states`."""
-    system, trees, rng = load_system(system), load_trees(trees), np.random.default_rng(seed)
+    return sample_states(load_system(system), load_trees(trees), plays, max_states, seed)[0]
+
+
+def sample_states(
+    system: System, trees: Trees, plays: Plays, max_states: int | None, seed: int
+) -> tuple[StateBatch, np.ndarray]:
+    """The states of `states_from_actions`, and the index of each one's tree."""
     if max_states is not None and max_states < 1:
         raise ParseGymError(f"max_states must be at least 1, not {max_states}")
-    rows, tickets = kernel.new_rows(0, 0), np.empty(0)
-    for _, steps in replay_trees(system, trees, plays):
-        found = [rows_of(states, system)[states.action_masks.sum(axis=1) > 1] for states in steps]
+    rng, rows, sentences, tickets = np.random.default_rng(seed), kernel.new_rows(0, 0), np.empty(0, int), np.empty(0)
+    for which, steps in replay_trees(system, trees, plays):
+        found, owners = [], []
+        for states in steps:
+            has_choice = states.action_masks.sum(axis=1) > 1
+            found.append(rows_of(states, system)[has_choice])
+            owners.append(which[has_choice])
         rows = np.concatenate([np.pad(rows, ((0, 0), (0, found[0].shape[1] - rows.shape[1]))), *found])
         tickets = np.concatenate([tickets, rng.random(len(rows) - len(tickets))])
         lowest = np.argsort(tickets)[:max_states]
-        rows, tickets = rows[lowest], tickets[lowest]
-    return StateBatch(system, rows)
+        rows, sentences, tickets = rows[lowest], np.concatenate([sentences, *owners])[lowest], tickets[lowest]
+    return StateBatch(system, rows), sentences
 
 
 def states_from_play(

@@ -114,7 +114,9 @@ def solve_sample(
     return sample[:done], costs[:done]
 
 
-def score_choices(player: Player, states: StateBatch, exact: np.ndarray) -> ChoiceScores:
+def score_choices(
+    player: Player, states: StateBatch, exact: np.ndarray, sentences: np.ndarray | None = None
+) -> ChoiceScores:
     """Judge the player by these states' exact costs, which are NaN where unknown."""
     if exact.shape != (len(states), len(player.system.moves)):
         raise ParseGymError(f"expected exact costs for {len(states)} states of {player.system.name}, not {exact.shape}")
@@ -123,12 +125,12 @@ def score_choices(player: Player, states: StateBatch, exact: np.ndarray) -> Choi
     scores = ChoiceScores(states=int(has_choice.sum()))
     for first in range(0, len(solved), STATES_AT_ONCE):
         which = solved[first : first + STATES_AT_ONCE]
-        scores += _score_solved(player, states[which], exact[which])
+        scores += _score_solved(player, states[which], exact[which], None if sentences is None else sentences[which])
     return scores
 
 
-def _score_solved(player: Player, states: StateBatch, exact: np.ndarray) -> ChoiceScores:
-    actions, costs = player.ask(states)
+def _score_solved(player: Player, states: StateBatch, exact: np.ndarray, sentences: np.ndarray | None) -> ChoiceScores:
+    actions, costs = player.ask(states, sentences)
     illegal = actions == NONE
     regrets = np.where(illegal, 0, exact[np.arange(len(exact)), actions])
     wrong = illegal | (regrets > 0)
@@ -176,12 +178,16 @@ def count_heads(states: StateBatch) -> tuple[np.ndarray, np.ndarray]:
 
 
 def score_parses(
-    player: Player, starts: StateBatch, exact: ExactOracle, rng: np.random.Generator
+    player: Player,
+    starts: StateBatch,
+    exact: ExactOracle,
+    rng: np.random.Generator,
+    sentences: np.ndarray | None = None,
 ) -> tuple[ParseScores, np.ndarray]:
     """Let the player finish these states. Also returns how many wrong heads it has made after 0, 1, ... steps."""
     attached_before, wrong_before = count_heads(starts)
     wrong_by_step = []
-    for states in replay(starts, play_out(player, starts, 0.0, rng)):
+    for states in replay(starts, play_out(player, starts, 0.0, rng, sentences)):
         wrong_by_step.append((count_heads(states)[1] - wrong_before).sum())
     words, avoidable = (
         starts.lengths - attached_before,

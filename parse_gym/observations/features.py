@@ -23,8 +23,9 @@ class Features:
         module = import_module(f"{__package__}.{MODULES[name]}")
         self.name, self.system, self.names, self._write = name, system, tuple(module.names(system)), module.write
 
-    def __call__(self, rows: np.ndarray) -> np.ndarray:
-        observations = np.empty((len(rows), len(self.names)), dtype=np.int8)
+    def __call__(self, rows: np.ndarray, reused: np.ndarray | None = None) -> np.ndarray:
+        """`reused` is the result of an earlier call on as many rows, to be written over."""
+        observations = np.empty((len(rows), len(self.names)), dtype=np.int8) if reused is None else reused
         self._write(self.system.table, rows, observations)
         return observations
 

@@ -18,12 +18,18 @@ def load_trees(source: TreesLike) -> Trees:
 
     A treebank's trees are checked again, since its sentences may have been edited.
     """
+    return load_sentences(source)[0]
+
+
+def load_sentences(source: TreesLike) -> tuple[Trees, list[Sentence] | None]:
+    """The trees, and the sentences that they are of, if the source has words."""
     if isinstance(source, Trees):
-        return source
+        return source, None
     items: list = [source] if isinstance(source, str | os.PathLike) else list(source)
     if all(isinstance(item, str | os.PathLike) for item in items):
         items = list(Treebank.load(items))
-    return Trees.pack(checked_heads(_heads(item)) for item in items)
+    has_words = all(isinstance(item, Sentence) for item in items)
+    return Trees.pack(checked_heads(_heads(item)) for item in items), items if has_words else None
 
 
 def _heads(item: Any) -> Iterable[int | None]:

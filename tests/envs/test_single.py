@@ -29,10 +29,12 @@ def test_the_ids_and_their_actions():
         "ParseEnv-Swap-v0": "shift left right swap",
         "ParseEnv-Hybrid-v0": "shift left-hybrid right",
         "ParseEnv-HybridSwap-v0": "shift left-hybrid right swap",
+        "ParseEnv-ArcEager-v0": "shift left right reduce",
+        "ParseEnv-Covington-v0": "shift left right no-arc",
     }
 
 
-@pytest.mark.parametrize("features", ["paper", "extended-1"])
+@pytest.mark.parametrize("features", ["paper", "extended-2"])
 @pytest.mark.parametrize("name", IDS)
 def test_both_checkers_pass_without_a_warning(name, features):
     with warnings.catch_warnings():

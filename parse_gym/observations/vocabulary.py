@@ -1,0 +1,84 @@
+"""The numbers that a word env gives to forms, tags and labels."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from parse_gym.errors import ParseGymError
+from parse_gym.treebank import Sentence
+from parse_gym.treebank.gold_trees import TreesLike, load_sentences
+
+ROOT, UNKNOWN, FIRST_ITEM = range(1, 4)  # 0 is for an empty slot
+MAX_WORDS = 2_000
+
+
+@dataclass(frozen=True, repr=False)
+class Vocabulary:
+    """The forms, tags and labels of a training set. Give it to envs on other files, so that they number alike.
+
+    In an observation, 0 is an empty slot, 1 the root, 2 an unknown form or tag, and 3 + i is `words[i]` or `tags[i]`.
+
+    Attributes:
+        words: Lower-case forms, the most frequent first.
+        tags: Universal part-of-speech tags.
+        labels: Relations without their subtypes, which LAS ignores.
+    """
+
+    words: tuple[str, ...]
+    tags: tuple[str, ...]
+    labels: tuple[str, ...]
+
+    @classmethod
+    def from_treebank(cls, treebank: TreesLike, max_words: int = MAX_WORDS) -> "Vocabulary":
+        """Only the `max_words` most frequent forms are kept, so that training meets unknown ones too."""
+        if max_words < 0:
+            raise ParseGymError(f"max_words must be at least 0, not {max_words}")
+        if (sentences := load_sentences(treebank)[1]) is None:
+            raise ParseGymError("a vocabulary needs sentences with words, and these are bare trees")
+        counts = Counter(form for sentence in sentences for form in lower_forms(sentence))
+        tags = {tag for sentence in sentences for tag in sentence.upos}
+        labels = {bare_label(label) for sentence in sentences for label in sentence.deprels} - {"_"}
+        words = sorted(counts, key=lambda form: (-counts[form], form))[:max_words]
+        return cls(tuple(words), tuple(sorted(tags)), tuple(sorted(labels)))
+
+    def to_dict(self) -> dict[str, list[str]]:
+        """As JSON can hold it. An env's `vocabulary=` takes this form too."""
+        return {field.name: list(getattr(self, field.name)) for field in fields(self)}
+
+    def __repr__(self) -> str:
+        return f"<Vocabulary: {len(self.words):,} words, {len(self.tags)} tags, {len(self.labels)} labels>"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Vocabulary":
+        return self  # Gymnasium deep-copies an env's arguments
+
+
+VocabularyLike = Vocabulary | Mapping[str, Sequence[str]] | TreesLike
+
+
+def load_vocabulary(source: VocabularyLike) -> Vocabulary:
+    """A vocabulary itself, its `to_dict`, or the training set to take it from."""
+    if isinstance(source, Vocabulary):
+        return source
+    if not isinstance(source, Mapping):
+        return Vocabulary.from_treebank(source)
+    if set(source) != {field.name for field in fields(Vocabulary)}:
+        raise ParseGymError(f"a vocabulary's dict has the keys words, tags and labels, not {list(source)}")
+    return Vocabulary(**{key: tuple(items) for key, items in source.items()})
+
+
+def bare_label(label: str) -> str:
+    return label.partition(":")[0]
+
+
+def numbered(items: Sequence[str], sentences: Iterable[Iterable[str]]) -> np.ndarray:
+    """One flat array, in which each sentence's numbers follow those of an empty slot and of the root."""
+    numbers = {item: number for number, item in enumerate(items, FIRST_ITEM)}
+    rows = ([0, ROOT, *(numbers.get(item, UNKNOWN) for item in sentence)] for sentence in sentences)
+    return np.array([number for row in rows for number in row], np.int32)
+
+
+def lower_forms(sentence: Sentence) -> Iterable[str]:
+    return map(str.lower, sentence.forms)
