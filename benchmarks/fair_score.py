@@ -1,4 +1,4 @@
-"""How the fair score, and the regret on a policy's own states, rank the static oracle and policies that do nothing useful.
+"""How the fair score, and the regret on its own states, rank the static oracle against useless policies.
 
 python benchmarks/fair_score.py > benchmarks/results/fair_score.json
 """
