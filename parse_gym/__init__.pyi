@@ -1,5 +1,6 @@
 from . import treebank as treebank
 from .envs.forking import ForkEpisodes as ForkEpisodes
+from .envs.offline import export_minari as export_minari
 from .errors import ParseGymError as ParseGymError
 from .evaluation.evaluate import evaluate_oracle as evaluate_oracle
 from .evaluation.parsing import parse_with_policy as parse_with_policy

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 from stable_baselines3.common.buffers import ReplayBuffer
+from stable_baselines3.common.save_util import load_from_pkl, save_to_pkl
 from stable_baselines3.common.type_aliases import GymEnv
 from torch.nn.functional import huber_loss
 
@@ -61,6 +62,8 @@ class FullBackupDQN(AveragedDuelingDQN):
     ) -> None:
         if env is not None and not isinstance(env, Sb3VecEnv):
             raise ValueError("FullBackupDQN needs an env from parse_gym_agents.make_vec_env")
+        if env is not None and env.envs.task.features is None:
+            raise ValueError("FullBackupDQN needs an env with binary features of the gold tree")
         self.states: StateReplay | None = None
         self.lazy = lazy
         arguments["policy_kwargs"] = (arguments.get("policy_kwargs") or {}) | {"groups": OUTPUT_GROUPS[self.unit]}
@@ -75,6 +78,14 @@ class FullBackupDQN(AveragedDuelingDQN):
 
     def _excluded_save_params(self) -> list[str]:
         return [*super()._excluded_save_params(), "states"]
+
+    def save_replay_buffer(self, path: Any) -> None:
+        save_to_pkl(path, self.states, self.verbose)
+
+    def load_replay_buffer(self, path: Any, truncate_last_traj: bool = True) -> None:
+        if not isinstance(states := load_from_pkl(path, self.verbose), StateReplay | None):
+            raise ValueError(f"{path} holds no states of a FullBackupDQN")
+        self.states = states
 
     def _sample_action(
         self, learning_starts: int, action_noise: Any = None, n_envs: int = 1

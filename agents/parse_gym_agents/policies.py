@@ -6,19 +6,22 @@ from typing import Any, cast
 import torch
 from gymnasium import spaces
 from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.torch_layers import FlattenExtractor
+from stable_baselines3.common.torch_layers import CombinedExtractor, FlattenExtractor
 from stable_baselines3.common.type_aliases import PyTorchObs
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import nn
 
 from parse_gym.errors import ParseGymError
 from parse_gym_agents.binary_linear import BinaryLinear
+from parse_gym_agents.embeddings import TokenEmbeddings, is_row_of_tokens
+from parse_gym_agents.masks import masks_in
 
 
 class DuelingQNetwork(BasePolicy):
     """Hidden layers, then `groups` groups of outputs: an advantage for each action and the state's value.
 
-    If `masked`, the observation ends with the legal actions. Without `dueling`, the advantages are the Q-values.
+    If `masked`, the observation has the legal actions: at its end, or as "action_mask" in a dict. Without `dueling`,
+    the advantages are the Q-values.
     """
 
     def __init__(
@@ -31,6 +34,12 @@ class DuelingQNetwork(BasePolicy):
         **base: Any,
     ) -> None:
         super().__init__(**base)
+        self._arguments: dict[str, Any] = {
+            "features_dim": features_dim,
+            "net_arch": net_arch,
+            "activation_fn": activation_fn,
+        }
+        self._arguments |= {"head": head, "features_extractor": self.features_extractor}
         self.actions = int(cast(spaces.Discrete, self.action_space).n)
         self.dueling, self.masked, self.groups = head["dueling"], head["masked"], head["groups"]
         self.takes_bits = type(self.features_extractor) is FlattenExtractor and isinstance(
@@ -46,6 +55,8 @@ class DuelingQNetwork(BasePolicy):
         """The last layer, as (batch, group, actions + 1)."""
         if self.takes_bits:
             inputs = cast(torch.Tensor, observations).flatten(1)
+        elif isinstance(self.features_extractor, TokenEmbeddings):
+            inputs = self.features_extractor(observations)
         else:
             inputs = self.extract_features(observations, self.features_extractor)
         return self.layers(inputs).unflatten(1, (self.groups, -1))
@@ -53,7 +64,7 @@ class DuelingQNetwork(BasePolicy):
     def legal(self, observations: PyTorchObs) -> torch.Tensor:
         """Which actions are legal, in a shape that broadcasts against the Q-values."""
         if self.masked:
-            return cast(torch.Tensor, observations)[:, -self.actions :] > 0
+            return masks_in(observations, self.actions)
         return torch.ones((1, self.actions), dtype=torch.bool, device=self.device)
 
     def forward(self, observations: PyTorchObs) -> torch.Tensor:
@@ -67,6 +78,9 @@ class DuelingQNetwork(BasePolicy):
 
     def _predict(self, observation: PyTorchObs, deterministic: bool = True) -> torch.Tensor:
         return self(observation).masked_fill(~self.legal(observation), -torch.inf).argmax(dim=1)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return super()._get_constructor_parameters() | self._arguments
 
     def oracle_layers(self) -> list[tuple[torch.Tensor, torch.Tensor]]:
         """Views of the weights, laid out as in an oracle."""
@@ -107,3 +121,12 @@ class AveragedDuelingPolicy(DQNPolicy):
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | self.head | {"n_averaged": self.n_averaged}
+
+
+class AveragedDuelingDictPolicy(AveragedDuelingPolicy):
+    """For `Dict` observations. Tokens are embedded; a dict without any goes through SB3's own extractor."""
+
+    def __init__(self, observation_space: spaces.Dict, *arguments: Any, **keywords: Any) -> None:
+        has_tokens = any(map(is_row_of_tokens, observation_space.values()))
+        keywords.setdefault("features_extractor_class", TokenEmbeddings if has_tokens else CombinedExtractor)
+        super().__init__(observation_space, *arguments, **keywords)

@@ -3,11 +3,22 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from stable_baselines3.common.buffers import ReplayBuffer
-from stable_baselines3.common.type_aliases import ReplayBufferSamples
+from stable_baselines3.common.buffers import DictReplayBuffer, ReplayBuffer
+from stable_baselines3.common.type_aliases import DictReplayBufferSamples, ReplayBufferSamples
 from stable_baselines3.common.vec_env import VecNormalize
 
+from parse_gym.errors import ParseGymError
+from parse_gym.observations.observer import map_arrays, take
+
 SMALLEST_ERROR = 1e-3  # so that every transition can be drawn again
+
+
+def require_finite(errors: np.ndarray | float) -> None:
+    if not np.isfinite(errors).all():
+        raise ParseGymError(
+            "a temporal-difference error is not a finite number. Either a reward or an observation is not, or an "
+            "unfinished state has no legal action (does a wrapper change the masks?), or the learning rate is too high"
+        )
 
 
 class SumTree:
@@ -52,6 +63,7 @@ class Priorities:
         self._tree[items] = self._highest
 
     def update(self, items: np.ndarray, errors: np.ndarray) -> None:
+        require_finite(errors)
         self._tree[items] = priorities = (np.abs(errors).astype(np.float64) + SMALLEST_ERROR) ** self.alpha
         self._highest = max(self._highest, priorities.max())
 
@@ -63,13 +75,15 @@ class Priorities:
 
 
 class WeightedSamples(NamedTuple):
-    samples: ReplayBufferSamples
+    samples: ReplayBufferSamples | DictReplayBufferSamples
     items: np.ndarray
     weights: np.ndarray
 
 
 class PrioritizedReplayBuffer(ReplayBuffer):
     """SB3's buffer with a priority for each transition. Item i is row `i // n_envs`, column `i % n_envs`."""
+
+    next_masks: np.ndarray | None = None  # by item, where the observations do not show the legal actions
 
     def __init__(self, *arguments: Any, alpha: float = 0.9, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
@@ -78,8 +92,17 @@ class PrioritizedReplayBuffer(ReplayBuffer):
         self.priorities = Priorities(self.buffer_size * self.n_envs, alpha)
 
     def add(self, *arguments: Any, **keywords: Any) -> None:
-        self.priorities.admit(self.pos * self.n_envs + np.arange(self.n_envs))
+        self.priorities.admit(self._next_items())
         super().add(*arguments, **keywords)
+
+    def add_next_masks(self, masks: np.ndarray) -> None:
+        """The legal actions after the transitions that `add` is about to get."""
+        if self.next_masks is None:
+            self.next_masks = np.ones((self.buffer_size * self.n_envs, masks.shape[1]), bool)
+        self.next_masks[self._next_items()] = masks
+
+    def _next_items(self) -> np.ndarray:
+        return self.pos * self.n_envs + np.arange(self.n_envs)
 
     def reset(self) -> None:
         super().reset()
@@ -89,10 +112,15 @@ class PrioritizedReplayBuffer(ReplayBuffer):
         items, weights = self.priorities.draw(batch_size, beta)
         where = np.divmod(items, self.n_envs)
         arrays: tuple[Any, ...] = (
-            self._normalize_obs(self.observations[where], env),
+            self._normalize_obs(take(self.observations, where), env),
             self.actions[where],
-            self._normalize_obs(self.next_observations[where], env),
+            self._normalize_obs(take(self.next_observations, where), env),
             (self.dones[where] * (1 - self.timeouts[where]))[:, None],  # a truncated episode bootstraps
             self._normalize_reward(self.rewards[where][:, None], env),
         )
-        return WeightedSamples(ReplayBufferSamples(*(self.to_torch(one, copy=False) for one in arrays)), items, weights)
+        kind: Any = DictReplayBufferSamples if isinstance(self.observations, dict) else ReplayBufferSamples
+        return WeightedSamples(kind(*map_arrays(lambda one: self.to_torch(one, copy=False), arrays)), items, weights)
+
+
+class PrioritizedDictReplayBuffer(PrioritizedReplayBuffer, DictReplayBuffer):
+    """The same for `Dict` observations."""

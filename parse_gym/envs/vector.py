@@ -68,9 +68,7 @@ class ParseVectorEnv(Settings, VectorEnv):
         self.task = task = self.task_type(system, treebank, **arguments)
         self._forking = Forking(**fork) if isinstance(fork, Mapping) else Forking() if fork else NO_FORKING
         self.num_envs, self.copy, self.render_mode = num_envs, copy, check_render_mode(render_mode)
-        self.metadata = self.metadata | {"autoreset_mode": (mode := AutoresetMode(autoreset_mode))}
-        if mode is not AutoresetMode.NEXT_STEP:
-            self.autoreset_mode = mode  # TorchRL looks here. It would refuse an env that names the default
+        self.metadata = self.metadata | {"autoreset_mode": AutoresetMode(autoreset_mode)}
         self.single_observation_space, self.single_action_space = task.spaces()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
@@ -83,6 +81,10 @@ class ParseVectorEnv(Settings, VectorEnv):
         self._ended, self._all = np.zeros(num_envs, bool), np.ones(num_envs, bool)
         self._streams = np.empty((0, 1), np.uint64)
         self._reused: np.ndarray | None = None
+
+    @property
+    def autoreset_mode(self) -> AutoresetMode:
+        return self.metadata["autoreset_mode"]
 
     @property
     def forking(self) -> Forking:

@@ -6,12 +6,11 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector.utils import concatenate, create_empty_array
 
 from parse_gym.envs.task import Task
 from parse_gym.errors import ParseGymError
 from parse_gym.evaluation.policies import as_chooser, task_for
-from parse_gym.observations.observer import NO_SENTENCE
+from parse_gym.observations.observer import NO_SENTENCE, combine
 from parse_gym.oracles.base import Oracle
 from parse_gym.transitions.kernel import NONE
 from parse_gym.transitions.state import StateBatch, rows_of
@@ -113,9 +112,7 @@ class WrappedGame(Game):
             self._seen[index] = self._envs[index].step(action)[0]
 
     def _observations(self, which: np.ndarray, rows: np.ndarray, masks: np.ndarray) -> Any:
-        space = self._envs[0].observation_space
-        batch: Any = create_empty_array(space, len(which))
-        return concatenate(space, [self._seen[index] for index in which], batch)
+        return combine(np.stack, [self._seen[index] for index in which])
 
 
 def _changes_observations(env: Any) -> bool:

@@ -75,6 +75,15 @@ def map_arrays(function: Callable[[Any], Any], batch: Any) -> Any:
     return function(batch)
 
 
+def combine(function: Callable[[Any], Any], batches: Sequence[Any]) -> Any:
+    """Apply a function such as `np.stack` to the list of the arrays at each place of several observations."""
+    if isinstance(batches[0], dict):
+        return {key: combine(function, [batch[key] for batch in batches]) for key in batches[0]}
+    if isinstance(batches[0], tuple):
+        return tuple(combine(function, parts) for parts in zip(*batches, strict=True))
+    return function(batches)
+
+
 def take(batch: Any, which: Any) -> Any:
     """One observation of a batch, or some."""
     return map_arrays(lambda array: array[which], batch)

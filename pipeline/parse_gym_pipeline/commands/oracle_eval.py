@@ -60,7 +60,11 @@ def evaluate(
         raise ParseGymError("--parser needs a treebank FILE, since generated trees have no words")
     source = None if parser is None else load_parser(parser, system)
     subject, chosen = _load_subject(oracle, system if source is None else source.system)
-    player, budget = Player(subject, chosen), budget or DEFAULT_BUDGET
+    player, budget = Player(subject, chosen, is_toy=not files), budget or DEFAULT_BUDGET
+
+    sees_words = player.task.has_words
+    if sees_words and (recovery or plot is not None):
+        raise ParseGymError("the recovery test is for oracles and for policies that see the gold tree")
 
     names, treebanks = ["generated trees"], [default_trees()]
     loaded = [_sample(load_gold(file, skip_invalid), max_sentences, seed) for file in files or ()]
@@ -73,10 +77,11 @@ def evaluate(
 
     with progress_bar("Measuring") as report:
         parses = None if source is None else [source.transitions(treebank) for treebank in loaded]
+        sentences = [sentence for treebank in loaded for sentence in treebank] or None  # without files, the toy's
         evaluation = evaluate_oracle(
             subject,
             chosen,
-            Trees.pack(tree.tolist() for trees in treebanks for tree in trees),
+            sentences if sees_words else Trees.pack(tree.tolist() for trees in treebanks for tree in trees),
             noise=noise,
             actions=None if parses is None else [actions for plays in parses for actions in plays],
             max_states=max_states,
@@ -106,6 +111,7 @@ def evaluate(
 
 def _load_subject(oracle: str, system: Any) -> tuple[Any, Any]:
     """The oracle or policy, and the system to measure it in, if it does not know its own."""
+    from parse_gym.observations.features import MODULES
     from parse_gym.oracles.loading import DEFAULT_SYSTEM, load_oracle
 
     if Path(oracle).suffix.lower() != ".zip":
@@ -113,7 +119,9 @@ def _load_subject(oracle: str, system: Any) -> tuple[Any, Any]:
     from parse_gym_agents.sb3_files import load_agent
 
     agent = load_agent(oracle)
-    return (agent.to_oracle(), system) if hasattr(agent, "to_oracle") else (agent, system or DEFAULT_SYSTEM)
+    if (task := getattr(agent, "task", None)) is None:
+        return agent, system or DEFAULT_SYSTEM
+    return agent.to_oracle() if task["features"] in MODULES else agent, system
 
 
 def _sample(treebank: Treebank, count: int | None, seed: int) -> Treebank:
