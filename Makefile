@@ -28,12 +28,12 @@ interface:
 	$(BIN)/python tests/interface_listing.py > tests/interface.txt
 
 # Rebuilds the shipped oracles, from generated trees only.
-SYSTEMS ?= swap hybrid standard attardi hybrid-swap
-oracles: install
-	for system in $(SYSTEMS); do \
-	  $(BIN)/parse-gym oracle train --system $$system --updates 16000 --overwrite \
-	    --out parse_gym/oracles/shipped/$$system.safetensors || exit 1; \
-	done
+SYSTEMS ?= swap hybrid standard attardi hybrid-swap arc-eager covington
+ORACLE_OPTIONS = --updates 20000
+oracles: $(addprefix oracle-,$(SYSTEMS))
+oracle-swap: ORACLE_OPTIONS = --updates 32000 --size small  # the default system's, which is asked most
+oracle-%: install
+	$(BIN)/parse-gym oracle train --system $* $(ORACLE_OPTIONS) --overwrite --out parse_gym/oracles/shipped/$*.safetensors
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

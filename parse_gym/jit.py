@@ -129,11 +129,6 @@ def prefetch(_context: Any, address: Any) -> tuple[Any, Compiled]:
     return numba.void(numba.int64), emit
 
 
-@intrinsic
-def count_bits(_context: Any, bits: Any) -> tuple[Any, Compiled]:
-    return numba.int64(numba.int64), lambda _target, builder, _signature, arguments: builder.ctpop(arguments[0])
-
-
 def random_streams(rng: np.random.Generator, count: int) -> np.ndarray:
     """Independent random streams for compiled code; `streams[i]` goes to `uniform` and `below`."""
     return rng.integers(2**63, size=(count, 1), dtype=np.uint64)

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from parse_gym.jit import vectorized
-from parse_gym.oracles.learned.network import list_nonzero, rectified_product
+from parse_gym.oracles.learned.network import SPARE, list_positive, rectified_product
 
 
 class BinaryLinear(nn.Module):
@@ -31,7 +31,7 @@ class _SumOfRows(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *gradients: torch.Tensor) -> tuple[None, torch.Tensor, torch.Tensor]:
         (bits,), (gradient,) = context.saved_tensors, gradients
-        of_weight, found = torch.zeros(bits.shape[1], gradient.shape[1]), np.empty(bits.shape[1], np.uint32)
+        of_weight, found = torch.zeros(bits.shape[1], gradient.shape[1]), np.empty(bits.shape[1] + SPARE, np.int64)
         _add_to_rows(bits.numpy(), gradient.contiguous().numpy(), found, of_weight.numpy())
         return None, of_weight, gradient.sum(0)
 
@@ -40,7 +40,7 @@ class _SumOfRows(torch.autograd.Function):
 def _add_to_rows(bits: np.ndarray, gradient: np.ndarray, found: np.ndarray, total: np.ndarray) -> None:
     for index in range(len(bits)):
         addend = gradient[index]
-        for bit in range(list_nonzero(bits[index], found)):
+        for bit in range(list_positive(bits[index], found)):
             row = total[found[bit]]
             for unit in range(len(row)):
                 row[unit] += addend[unit]

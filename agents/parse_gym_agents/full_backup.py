@@ -119,9 +119,12 @@ class FullBackupDQN(AveragedDuelingDQN):
         states = StateBatch(system, rows)
         legal, children = states.action_masks > 0, children_of(states)
         child_rows, (parents, actions) = rows_of(children, system), legal.nonzero()
-        # An arc is charged as soon as it is doomed, not when it is lost: the sum is the same, and is easier to learn.
-        lost = certain_losses(system.table, child_rows) - certain_losses(system.table, rows)[parents]
         assert self._envs.task.features is not None
+        if self._envs.task.features.name == "extended-2":
+            # It shows the doomed arcs, so they are charged at once: the sum is the same, and is easier to learn.
+            lost = certain_losses(system.table, child_rows) - certain_losses(system.table, rows)[parents]
+        else:
+            lost = children.arcs_lost - states.arcs_lost[parents]
         bits = torch.as_tensor(self._envs.task.features(child_rows), device=self.device)
         with torch.no_grad():
             values = torch.stack([target.outputs(bits)[..., -1] for target in self.targets]).mean(dim=0)

@@ -99,9 +99,18 @@ FORMAT_1 = {
 }
 
 
-def load_recipe(recipe: str | OracleRecipe) -> OracleRecipe:
+RECIPES = {
+    ("paper", "base"): PAPER,
+    ("tuned", "base"): TUNED,
+    ("tuned", "small"): TUNED.with_network("extended-2", [64, 64, 32]),
+}
+
+
+def load_recipe(recipe: str | OracleRecipe, size: str = "base") -> OracleRecipe:
     if isinstance(recipe, OracleRecipe):
         return recipe
-    if recipe not in ("paper", "tuned"):
-        raise ParseGymError(f"unknown recipe {recipe!r}: give paper or tuned")
-    return PAPER if recipe == "paper" else TUNED
+    if (recipe, size) not in RECIPES:
+        raise ParseGymError(
+            f"no oracle has the recipe '{recipe}' and the size '{size}': tuned is base or small, and paper is base"
+        )
+    return RECIPES[recipe, size]

@@ -38,6 +38,7 @@ def train_oracle(
     dev: TreesLike | None = None,
     pool: bool | None = None,
     recipe: str | OracleRecipe = "tuned",
+    size: str = "base",
     seed: int = 0,
     updates: int | None = None,
     minutes: float | None = None,
@@ -58,6 +59,7 @@ def train_oracle(
         pool: Whether `treebank` pools several treebanks, as it does by default if it lists several paths. The paper's
             recipe then keeps only the non-projective trees, and tops them up with generated ones.
         recipe: "tuned" or "paper".
+        size: "base", or under the tuned recipe "small": faster, and slower to learn.
         updates: The number of mini-batches, if not the recipe's.
         minutes: Speed up the schedules so as to end within this time.
         out: An oracle file that always holds the oracle so far, with a checkpoint beside it until the end.
@@ -65,7 +67,7 @@ def train_oracle(
         overwrite: Replace an oracle or a checkpoint that is already at `out`.
         progress: Called now and then with the share done and a line of status.
     """
-    clock, system, plan = Clock(minutes), load_system(system), load_recipe(recipe)
+    clock, system, plan = Clock(minutes), load_system(system), load_recipe(recipe, size)
     check_seed(seed)
     threads = thread_count(threads)
     if updates is not None and updates < 1:
@@ -92,6 +94,7 @@ def train_oracle(
         settings = {
             "system": [list(effect) for effect in system.effects],
             "recipe": plan.name,
+            "size": size,
             "seed": seed,
             "updates": plan.updates,
             "treebank": zlib.crc32(train_trees.heads.tobytes() + dev_trees.heads.tobytes()),

@@ -6,7 +6,7 @@ parse to its end. Counts are thermometer-coded.
 
 import numpy as np
 
-from parse_gym.jit import compiled, count_bits, fill, hot, inner, merged
+from parse_gym.jit import compiled, fill, hot, inner, merged
 from parse_gym.observations.view import (
     ARCS,
     ARCS_OVER_NEXT_GAP,
@@ -22,7 +22,9 @@ from parse_gym.observations.view import (
     cut_crossings,
     descendants,
     make_view,
+    may_cover,
 )
+from parse_gym.simd import count_bits, unpack_bits
 from parse_gym.transitions import kernel, plain
 from parse_gym.transitions.outlook import FRAGMENT, OUTLOOK_ROWS, PARENT, doomed_arcs
 from parse_gym.transitions.system import System
@@ -46,8 +48,8 @@ SLOT_FACTS = {
     "above-s0": 1,  # an ancestor of s0
     "below-s0": 1,
 }
-# These stay 0 while the pending words keep their order, and have no need of another.
-ORDER_FACTS = {
+# In a system with a swap. They stay 0 while the pending words keep their order, and have no need of another.
+SWAP_FACTS = {
     "swapped-with-previous": 1,  # the one before it in the stack or buffer comes after it in the sentence
     "swapped-with-s0": 1,
     "swapped-with-b0": 1,
@@ -55,16 +57,29 @@ ORDER_FACTS = {
     "swapped-with-any-later": 1,
     "trapped-under-arc": 2,  # words between it and its head that are swapped with both
     "traps-arcs": 1,  # it is such a word
-    "sorts-before-previous": 1,  # in the order that would make the tree projective
-    "sorts-across-s0": 1,
+}
+SORTING_FACTS = {"sorts-before-previous": 1, "sorts-across-s0": 1}  # in the order that would make the tree projective
+# In a system without one, a buried word comes to the top again only by covering the words above it: taking them into
+# its subtree. Its *buried arcs* are those that it has with the words below it.
+COVER_FACTS = {"may-cover-s0": 1, "may-cover-b0": 1, "may-cover-the-rest": 1}
+BURIED_ARC_FACTS = {
+    "buried-arcs-not-covering-s0": 8,
+    "buried-arcs-covering-s0-not-b0": 4,
+    "buried-arcs-not-covering-the-rest": 8,
+    "buried-arcs-covering-the-rest": 3,
 }
 STATE_FACTS = {"cuts": 6, "stack-beyond-window": 4, "buffer-beyond-window": 4, "buffer-nearly-empty": 3}
-ACTION_FACTS = {"dooms": 8, "builds-gold-arc": 1, "parts-buffer-from-root": 1}
-ORDER_START = HEAD_BITS + sum(SLOT_FACTS.values())
-SLOT_BITS = ORDER_START + sum(ORDER_FACTS.values())
-_SLOT_LIMITS, _ORDER_LIMITS, _STATE_LIMITS, _ACTION_LIMITS = (
-    tuple(facts.values()) for facts in (SLOT_FACTS, ORDER_FACTS, STATE_FACTS, ACTION_FACTS)
+ACTION_FACTS = {"dooms": 9, "builds-gold-arc": 1, "parts-buffer-from-root": 1}
+ALL_SLOT_FACTS = SLOT_FACTS | SWAP_FACTS | SORTING_FACTS | COVER_FACTS
+
+_SLOT, _SWAP, _SORTING, _COVER, _BURIED_ARC, _STATE, _ACTION = (
+    tuple(facts.values())
+    for facts in (SLOT_FACTS, SWAP_FACTS, SORTING_FACTS, COVER_FACTS, BURIED_ARC_FACTS, STATE_FACTS, ACTION_FACTS)
 )
+SWAP_START, SORTING_START, COVER_START, SLOT_BITS = HEAD_BITS + np.cumsum(
+    list(map(sum, (_SLOT, _SWAP, _SORTING, _COVER)))
+)
+BURIED_ARC_BITS, STATE_BITS, ACTION_BITS = map(sum, (_BURIED_ARC, _STATE, _ACTION))
 
 
 def names(system: System) -> list[str]:
@@ -72,10 +87,10 @@ def names(system: System) -> list[str]:
         return [f"{fact}>{count}" if most > 1 else fact for fact, most in facts.items() for count in range(most)]
 
     slots = [f"s{index}" for index in range(STACK_SLOTS)] + [f"b{index}" for index in range(BUFFER_SLOTS)]
-    facts = [f"head={place}" for place in [*slots, *ELSEWHERE]] + counts(SLOT_FACTS | ORDER_FACTS)
+    facts = [f"head={place}" for place in [*slots, *ELSEWHERE]] + counts(ALL_SLOT_FACTS)
     return [
         *(f"{slot}.{fact}" for slot in slots for fact in facts),
-        *counts(STATE_FACTS),
+        *counts(BURIED_ARC_FACTS | STATE_FACTS),
         *(f"move({name}).{fact}" for name in system.action_names for fact in counts(ACTION_FACTS)),
         *(f"legal={name}" for name in system.action_names),
     ]
@@ -89,24 +104,24 @@ def _slot(position: int, top: int) -> int:
 
 
 @hot
-def _write_counts(bits: np.ndarray, first: int, counts: tuple[int, ...], limits: tuple[int, ...]) -> int:
+def _thermometers(counts: tuple[int, ...], limits: tuple[int, ...]) -> int:
+    """The bits that show these counts, one after the other."""
+    code = first = 0
     for fact in range(len(limits)):
-        for step in range(limits[fact]):
-            bits[np.uint64(first + step)] = counts[fact] > step
+        code |= (bit(min(max(counts[fact], 0), limits[fact])) - 1) << first
         first += limits[fact]
-    return first
+    return code
 
 
 @merged
-def _write_slots(row: np.ndarray, view: np.ndarray, top: int, end: int, cut: int, bits: np.ndarray) -> None:
+def _describe_slots(row: np.ndarray, view: np.ndarray, top: int, end: int, cut: int, codes: np.ndarray) -> None:
     stack, above, below = bit(top + 1) - 1, ancestors(view, view[HEAD, top]), descendants(view, top) if top else 0
     for at in range(max(top + 1 - STACK_SLOTS, 1), min(top + 1 + BUFFER_SLOTS, end)):
-        first, head, dependents, before = _slot(at, top) * SLOT_BITS, view[HEAD, at], view[DEPENDENTS, at], bit(at) - 1
+        head, dependents, before = view[HEAD, at], view[DEPENDENTS, at], bit(at) - 1
         if head <= 0:
             where = ROOT - head if head < 0 or kernel.gold_head(row, view[WORD, at]) == 0 else DEEPER
         else:
             where = FURTHER if head == end else _slot(head, top)
-        bits[np.uint64(first + where)] = 1
         counts = (
             count_bits(dependents & before),
             count_bits(dependents & ~before & stack),
@@ -120,15 +135,12 @@ def _write_slots(row: np.ndarray, view: np.ndarray, top: int, end: int, cut: int
             above >> at & 1,
             below >> at & 1,
         )
-        _write_counts(bits, first + HEAD_BITS, counts, _SLOT_LIMITS)
+        codes[_slot(at, top)] = bit(where) | _thermometers(counts, _SLOT) << HEAD_BITS
 
 
 @inner
-def _write_order(view: np.ndarray, top: int, end: int, plan: np.ndarray, bits: np.ndarray) -> None:
-    word, head, rank, trapped, traps = view[WORD], view[HEAD], plan[plain.RANK], view[OPEN], 0
-    for at in range(end + 1):
-        plan[plain.WORD, at], plan[plain.HEAD, at] = at, max(head[at], kernel.NONE)
-    plain.rank_line(plan, end + 1)
+def _describe_swaps(view: np.ndarray, top: int, end: int, codes: np.ndarray) -> None:
+    word, head, trapped, traps = view[WORD], view[HEAD], view[OPEN], 0
     for at in range(1, end):
         left, right, trapped[at] = min(at, head[at]), max(at, head[at]), 0
         if left > 0 and right < end and word[left] > word[right]:
@@ -142,15 +154,40 @@ def _write_order(view: np.ndarray, top: int, end: int, plan: np.ndarray, bits: n
             counts = (
                 np.int64(own < word[at - 1]),
                 np.int64((own < word[top]) != (at < top)),
-                np.int64(top + 1 < end and (own < word[top + 1]) != (at <= top)),
-                np.int64(0 < head[at] < end and (own < word[head[at]]) != (at < head[at])),
+                np.int64((top + 1 < end) & ((own < word[top + 1]) != (at <= top))),
+                np.int64((head[at] > 0) & (head[at] < end) & ((own < word[max(head[at], 0)]) != (at < head[at]))),
                 np.int64(smallest < own),
                 trapped[at],
                 traps >> at & 1,
-                np.int64(rank[at] < rank[at - 1]),
-                np.int64((rank[at] < rank[top]) != (at < top)),
             )
-            _write_counts(bits, _slot(at, top) * SLOT_BITS + ORDER_START, counts, _ORDER_LIMITS)
+            codes[_slot(at, top)] |= _thermometers(counts, _SWAP) << SWAP_START
+
+
+@merged
+def _describe_sorting(view: np.ndarray, top: int, end: int, plan: np.ndarray, codes: np.ndarray) -> None:
+    for at in range(end + 1):
+        plan[plain.WORD, at], plan[plain.HEAD, at] = at, max(view[HEAD, at], kernel.NONE)
+    plain.rank_line(plan, end + 1)
+    rank = plan[plain.RANK]
+    for at in range(max(top + 1 - STACK_SLOTS, 1), min(top + 1 + BUFFER_SLOTS, end)):
+        sorts = (rank[at] < rank[at - 1]) + 2 * ((rank[at] < rank[top]) != (at < top))
+        codes[_slot(at, top)] |= sorts << SORTING_START
+
+
+@inner
+def _describe_covering(view: np.ndarray, top: int, end: int, codes: np.ndarray) -> int:
+    """Returns the bits of the facts about buried arcs."""
+    over_s0, over_b0 = may_cover(view, top), may_cover(view, min(top + 1, end - 1))
+    not_s0 = s0_not_b0 = not_rest = rest = 0
+    for at in range(1, min(top + 1 + BUFFER_SLOTS, end)):
+        s0, b0 = over_s0 >> at & 1, over_b0 >> at & 1
+        the_rest = view[HEAD, at] < at and not view[ARCS_OVER_NEXT_GAP, at] & ~view[ARCS, at]
+        if at > top - STACK_SLOTS:
+            codes[_slot(at, top)] |= (s0 + 2 * b0 + 4 * the_rest) << COVER_START
+        buried = count_bits(view[ARCS_OVER_NEXT_GAP, at - 1] & view[ARCS, at] & ~view[ARCS, 0]) * (at <= top)
+        not_s0, s0_not_b0 = not_s0 + buried * (1 - s0), s0_not_b0 + buried * s0 * (1 - b0)
+        not_rest, rest = not_rest + buried * (1 - the_rest), rest + buried * the_rest
+    return _thermometers((not_s0, s0_not_b0, not_rest, rest), _BURIED_ARC)
 
 
 @hot
@@ -176,18 +213,20 @@ def _parts_buffer_from_root(row: np.ndarray, outlook: np.ndarray) -> bool:
 def _write_actions(
     table: np.ndarray, row: np.ndarray, after: np.ndarray, outlook: np.ndarray, first: int, bits: np.ndarray
 ) -> None:
-    doomed = 0 if kernel.is_bottom_up(table) else doomed_arcs(table, row, outlook)
+    doomed = doomed_arcs(table, row, outlook) if kernel.strands_arcs(table) else 0
     for action in range(len(table)):
         dooms = builds = parts = 0
-        if kernel.is_legal(table, row, action):
-            bits[np.uint64(len(bits) - len(table) + action)] = 1
+        is_legal = bits[np.uint64(len(bits) - len(table) + action)] = kernel.is_legal(table, row, action)
+        if is_legal:
             dooms, builds = kernel.arcs_lost_by(table, row, action), kernel.builds_gold_arc(table, row, action)
-            if not kernel.is_bottom_up(table):
+            if kernel.strands_arcs(table):
                 kernel.copy_state(row, after)
                 kernel.apply(table, after, action)
                 dooms += doomed_arcs(table, after, outlook) - doomed
                 parts = _parts_buffer_from_root(after, outlook)
-        first = _write_counts(bits, first, (dooms, builds, parts), _ACTION_LIMITS)
+        code = _thermometers((dooms, builds, parts), _ACTION)
+        for step in range(ACTION_BITS):
+            bits[np.uint64(first + action * ACTION_BITS + step)] = code >> step & 1
 
 
 @compiled
@@ -197,17 +236,26 @@ def write(table: np.ndarray, rows: np.ndarray, observations: np.ndarray) -> None
         np.empty(rows.shape[1], np.int16),
         np.empty((OUTLOOK_ROWS + 1, kernel.capacity(rows) + 1), np.int64),
     )
-    position_of, swaps = by_word[OUTLOOK_ROWS], plain.can_swap(table)
+    position_of, codes, swaps = by_word[OUTLOOK_ROWS], np.empty(SLOTS + 1, np.int64), plain.can_swap(table)
     fill(position_of, 0)
     for index in range(len(rows)):
+        kernel.prefetch_state(rows, index)
         row, bits = rows[index], observations[index]
-        fill(bits, 0)
         if kernel.is_done(row):
+            fill(bits, 0)
             continue
         top, end = make_view(table, row, view, position_of)
         cut = cut_crossings(view, end)
-        _write_slots(row, view, top, end, cut, bits)
-        if swaps and (cut or not _is_in_order(view, end)):
-            _write_order(view, top, end, plan, bits)
+        fill(codes, 0)
+        _describe_slots(row, view, top, end, cut, codes)
+        buried = 0 if swaps else _describe_covering(view, top, end, codes)
+        if swaps and cut:
+            _describe_sorting(view, top, end, plan, codes)
+        if swaps and not _is_in_order(view, end):
+            _describe_swaps(view, top, end, codes)
         counts = (count_bits(cut), top - STACK_SLOTS, end - 1 - top - BUFFER_SLOTS, 4 - kernel.buffer_size(row))
-        _write_actions(table, row, after, by_word, _write_counts(bits, SLOTS * SLOT_BITS, counts, _STATE_LIMITS), bits)
+        codes[SLOTS] = buried | _thermometers(counts, _STATE) << BURIED_ARC_BITS
+        # What each writes beyond its own bits is overwritten next. Even two moves leave the last one room enough.
+        for slot in range(SLOTS + 1):
+            unpack_bits(codes[slot], bits, slot * SLOT_BITS)
+        _write_actions(table, row, after, by_word, SLOTS * SLOT_BITS + BURIED_ARC_BITS + STATE_BITS, bits)

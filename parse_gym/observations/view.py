@@ -2,17 +2,19 @@
 
 A view has 64 *positions* at most, so a set of them is one integer, and making one takes the same time however long the
 sentence is. Position 0 is the root, and stands for all that is deeper in the stack too. Phrases further in the buffer
-that any system builds without a loss are folded into their heads.
+that any system builds without a loss are folded into their heads, and buried words with no open arc are left out.
 """
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from parse_gym.jit import count_bits, hot, inner
+from parse_gym.jit import hot, merged
+from parse_gym.simd import count_bits
 from parse_gym.transitions import kernel
 from parse_gym.transitions.kernel import NONE
 
 POSITIONS, STACK_WORDS, WORDS_READ = 64, 24, 200
+ALWAYS_SHOWN = 4  # the slots that a move can name
 
 # Rows of a view, by position. HEAD is a position, or one of the values below. The last four are sets of positions;
 # an arc goes by its dependent's.
@@ -23,6 +25,21 @@ UNREACHABLE, ATTACHED, PASSED = -1, -2, -3
 @hot
 def bit(position: int) -> int:
     return np.int64(1) << position  # type: ignore[return-value]
+
+
+@hot
+def _read_stack(table: np.ndarray, row: np.ndarray, view: np.ndarray) -> int:
+    """Returns the position of s0. Gold heads are still words."""
+    size, top, places = kernel.stack_size(row), 0, view[ARCS]
+    for place in range(size - 1, max(size - 1 - WORDS_READ, 0), -1):
+        word, places[top] = kernel.word_in(row, place), place
+        is_open = (kernel.head_of(row, word) == NONE) & kernel.is_reachable(table, row, word)
+        top += is_open | (kernel.open_dependents(row, word) > 0) | (top < ALWAYS_SHOWN)
+        if top == STACK_WORDS:
+            break
+    for position in range(1, top + 1):
+        _read_word(table, row, view, position, places[top - position])
+    return top
 
 
 @hot
@@ -54,16 +71,13 @@ def _read_word(table: np.ndarray, row: np.ndarray, view: np.ndarray, position: i
     view[HEAD, position] = head if kernel.head_of(row, word) == NONE else ATTACHED
 
 
-@inner
+@merged
 def make_view(table: np.ndarray, row: np.ndarray, view: np.ndarray, position_of: np.ndarray) -> tuple[int, int]:
     """Returns the position of s0, and `end`, which stands for all that is further in the buffer.
 
     `position_of` is room for a number a word, and must hold positions, however stale.
     """
-    size = kernel.stack_size(row)
-    top = min(size - 1, STACK_WORDS)
-    for position in range(1, top + 1):
-        _read_word(table, row, view, position, size - 1 - top + position)
+    size, top = kernel.stack_size(row), _read_stack(table, row, view)
     end = _read_buffer(table, row, view, top)
     view[WORD, 0], view[HEAD, 0], view[HEAD, end] = 0, UNREACHABLE, UNREACHABLE
     for position in range(end):
@@ -124,6 +138,18 @@ def ancestors(view: np.ndarray, position: int) -> int:
         found |= bit(position)
         position = view[HEAD, position]
     return found
+
+
+@hot
+def may_cover(view: np.ndarray, position: int) -> int:
+    """The positions that can have this one in their subtree at no loss.
+
+    Those are its ancestors and, if the topmost of them may take any head, all that stand before them.
+    """
+    found, head = 0, position
+    while head > 0:
+        found, head = found | bit(head), view[HEAD, head]
+    return found if head == 0 else found | (found - 1)
 
 
 @hot

@@ -40,7 +40,7 @@ from parse_gym.transitions.rows import (
     word_in as word_in,
 )
 from parse_gym.transitions.rules import arc_eager, bottom_up, covington
-from parse_gym.transitions.system import ARC_EAGER, BOTTOM_UP, FAMILY, KIND
+from parse_gym.transitions.system import ARC_EAGER, BOTTOM_UP, FAMILY, KIND, STRANDS_ARCS
 
 
 @hot
@@ -90,12 +90,22 @@ def is_detour(table: np.ndarray, row: np.ndarray, action: int) -> bool:
 
 
 @hot
+def strands_arcs(table: np.ndarray) -> bool:
+    """Whether `is_reachable` can be false of an arc that is not lost yet."""
+    return table[0, STRANDS_ARCS] > 0
+
+
+@hot
 def is_reachable(table: np.ndarray, row: np.ndarray, word: int) -> bool:
     """Whether the gold arc of a headless word may yet be built. If not, it surely cannot; if so, it may take more."""
-    if place_of(row, gold_head(row, word)) == NONE:
-        return False
+    has_both_ends = place_of(row, gold_head(row, word)) != NONE
+    return _is_reachable_by_rules(table, row, word) if strands_arcs(table) and has_both_ends else has_both_ends
+
+
+@inner
+def _is_reachable_by_rules(table: np.ndarray, row: np.ndarray, word: int) -> bool:
     if is_bottom_up(table):
-        return True
+        return bottom_up.is_reachable(table, row, word)
     if table[0, FAMILY] == ARC_EAGER:
         return arc_eager.is_reachable(row, word)
     return covington.is_reachable(row, word)

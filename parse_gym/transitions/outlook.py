@@ -48,9 +48,9 @@ def doomed_arcs(table: np.ndarray, row: np.ndarray, outlook: np.ndarray) -> int:
 
 @compiled
 def certain_losses(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """For each state, the arcs that are lost or doomed. In a bottom-up system, the loss rule knows of all those."""
+    """For each state, the arcs that are lost or doomed."""
     losses, outlook = np.empty(len(rows), np.int64), np.empty((OUTLOOK_ROWS, kernel.capacity(rows) + 1), np.int64)
     for index in range(len(rows)):
         row = rows[index]
-        losses[index] = kernel.arcs_lost(row) + (0 if kernel.is_bottom_up(table) else doomed_arcs(table, row, outlook))
+        losses[index] = kernel.arcs_lost(row) + (doomed_arcs(table, row, outlook) if kernel.strands_arcs(table) else 0)
     return losses

@@ -15,7 +15,7 @@ from parse_gym.transitions.moves import Move
 
 # The families of systems. Each has its own rules for keeping a parse a tree with one root.
 BOTTOM_UP, ARC_EAGER, COVINGTON = range(3)
-KIND, HEAD_DEPTH, DEPENDENT_DEPTH, FAMILY = range(4)  # the columns of `System.table`
+KIND, HEAD_DEPTH, DEPENDENT_DEPTH, FAMILY, STRANDS_ARCS = range(5)  # the columns of `System.table`
 
 SHIFT = Move("shift", "shift")
 LEFT = Move("left", "attach", "s0", "s1")
@@ -84,6 +84,12 @@ class System:
         keeps_dependents = any(move.kind == "shift" and move.head for move in self.moves)
         return ARC_EAGER if keeps_dependents or self.has_kind("reduce") else BOTTOM_UP
 
+    @property
+    def _strands_arcs(self) -> bool:
+        """In a bottom-up system: whether words leave the stack only at its top, and for good."""
+        takes_s0_only = all(move.dependent in (None, "s0") for move in self.moves)
+        return self.family != BOTTOM_UP or (takes_s0_only and not self.has_kind("swap", "swap-buffer", "attach-return"))
+
     def has_kind(self, *kinds: str) -> bool:
         return any(move.kind in kinds for move in self.moves)
 
@@ -98,7 +104,7 @@ class System:
     @cached_property
     def table(self) -> np.ndarray:
         """The moves as the kernel reads them."""
-        return np.array([(*effect, self.family) for effect in self.effects], dtype=np.int64)
+        return np.array([(*effect, self.family, self._strands_arcs) for effect in self.effects], dtype=np.int64)
 
     @property
     def detours_per_word(self) -> int:

@@ -5,54 +5,57 @@ from collections.abc import Sequence
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from parse_gym.jit import hot, merged, vectorized
+from parse_gym.jit import hot, lean
+from parse_gym.simd import WORD_BITS, count_bits, positive_bits, weighted_row_sum
 
 Layer = tuple[np.ndarray, np.ndarray]  # weight, bias
 
+SPARE = 4  # cells that `list_positive` may write beyond those that it finds
+_add_64, _add_32, _add_8, _add_1 = map(weighted_row_sum, (64, 32, 8, 1))
+
 
 @hot
-def list_nonzero(values: np.ndarray, found: np.ndarray) -> int:
+def list_positive(values: np.ndarray, found: np.ndarray) -> int:
     """Write the indices of the positive values to `found`, and return how many there are."""
-    count = 0
-    for start in range(0, len(values), 32):  # a bit mask for each 32 values, which vectorizes
-        mask, chunk = np.uint32(0), values[start : start + 32]
-        for index in range(len(chunk)):
-            mask = np.uint32(mask | np.uint32(np.uint32(chunk[index] > 0) << np.uint32(index & 31)))
-        while mask:
-            found[np.uint64(count)] = start + trailing_zeros(mask)
-            mask = np.uint32(mask & (mask - np.uint32(1)))
-            count += 1
+    count, size = 0, len(values)
+    for start in range(0, size if size >= WORD_BITS else 0, WORD_BITS):
+        overlap = max(start + WORD_BITS - size, 0)  # the last stretch ends with the values
+        bits = np.int64(np.uint64(positive_bits(values, start - overlap)) >> np.uint64(overlap))
+        end = count + count_bits(bits)
+        while True:  # some at a time, whether or not they are there: a processor cannot guess how many are
+            for cell in range(SPARE):
+                found[np.uint64(count + cell)], bits = start + trailing_zeros(bits), bits & (bits - 1)
+            count += SPARE
+            if not bits:
+                break
+        count = end
+    for index in range(size if size < WORD_BITS else 0):
+        found[count] = index
+        count += values[index] > 0
     return count
 
 
-@merged
-def _add_rows(weight: np.ndarray, values: np.ndarray, found: np.ndarray, count: int, total: np.ndarray) -> None:
-    """Four rows a pass, since reading and writing `total` costs as much as a row."""
-    for start in range(0, count - 3, 4):
-        a, b, c, d = found[start], found[start + 1], found[start + 2], found[start + 3]
-        row_a, row_b, row_c, row_d = weight[a], weight[b], weight[c], weight[d]
-        x_a, x_b, x_c, x_d = np.float32(values[a]), np.float32(values[b]), np.float32(values[c]), np.float32(values[d])
-        for unit in range(len(total)):
-            total[unit] += x_a * row_a[unit] + x_b * row_b[unit] + x_c * row_c[unit] + x_d * row_d[unit]
-    for rest in range(count - count % 4, count):
-        row, x = weight[found[rest]], np.float32(values[found[rest]])
-        for unit in range(len(total)):
-            total[unit] += x * row[unit]
-
-
-@vectorized
+@lean
 def _layer(inputs: np.ndarray, weight: np.ndarray, bias: np.ndarray, found: np.ndarray, outputs: np.ndarray) -> None:
+    width = len(bias)
     for index in range(len(inputs)):
-        total = outputs[index]
-        for unit in range(len(bias)):
-            total[unit] = bias[unit]
-        _add_rows(weight, inputs[index], found, list_nonzero(inputs[index], found), total)
+        values, total = inputs[index], outputs[index]
+        rows = found[: list_positive(values, found)]
+        for column in range(0, width - 63, 64):
+            _add_64(weight, bias, values, rows, column, total)
+        if width % 64 >= 32:
+            _add_32(weight, bias, values, rows, width - width % 64, total)
+        for column in range(width - width % 32, width, 8 if width >= 8 else 1):
+            if width >= 8:
+                _add_8(weight, bias, values, rows, min(column, width - 8), total)
+            else:
+                _add_1(weight, bias, values, rows, column, total)
 
 
 def rectified_product(inputs: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    """`relu(inputs) @ weight + bias`, in time that grows with the number of positive inputs."""
+    """`relu(inputs) @ weight + bias` for contiguous arrays, in time that grows with the number of positive inputs."""
     outputs = np.empty((len(inputs), len(bias)), np.float32)
-    _layer(inputs, weight, bias, np.empty(inputs.shape[1], np.uint32), outputs)
+    _layer(inputs, weight, bias, np.empty(inputs.shape[1] + SPARE, np.int64), outputs)
     return outputs
 
 
@@ -60,3 +63,11 @@ def run_network(layers: Sequence[Layer], values: np.ndarray) -> np.ndarray:
     for weight, bias in layers:
         values = rectified_product(values, weight, bias)
     return values
+
+
+def aligned(array: np.ndarray) -> np.ndarray:
+    """A copy in float32 that starts on a cache line, so that no vector of it straddles two."""
+    room = np.empty(array.size + 16, np.float32)
+    copy = room[-room.ctypes.data % 64 // 4 :][: array.size].reshape(array.shape)
+    copy[...] = array
+    return copy

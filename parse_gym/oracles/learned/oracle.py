@@ -11,7 +11,7 @@ from parse_gym.model_files import ModelFormat, checksum, part_name
 from parse_gym.observations.features import MODULES, Features
 from parse_gym.oracles.advice import Advice
 from parse_gym.oracles.base import Oracle
-from parse_gym.oracles.learned.network import Layer, run_network
+from parse_gym.oracles.learned.network import Layer, aligned, run_network
 from parse_gym.oracles.learned.pricing import COSTS, GAPS, MARGINS, OUTPUT_GROUPS, prices_in_arcs
 from parse_gym.transitions.state import StateBatch, rows_of
 from parse_gym.transitions.system import System
@@ -46,7 +46,7 @@ class LearnedOracle(Oracle):
     ) -> None:
         self.system, self.features, self.unit = features.system, features, unit
         self.recipe, self.training = recipe, dict(training or {})
-        self.layers = [(np.array(w, np.float32, order="C"), np.array(b, np.float32)) for w, b in layers]
+        self.layers = [(aligned(w), np.array(b, np.float32)) for w, b in layers]
         width = len(features.names)
         for weight, bias in self.layers:  # the compiled product checks no shapes
             if bias.ndim != 1 or weight.shape != (width, len(bias)):

@@ -57,3 +57,14 @@ def move_words(table: np.ndarray, row: np.ndarray, action: int) -> None:
 @hot
 def is_detour(table: np.ndarray, action: int) -> bool:
     return (table[action, KIND] == SWAP) | (table[action, KIND] == SWAP_BUFFER)
+
+
+@hot
+def is_reachable(table: np.ndarray, row: np.ndarray, word: int) -> bool:
+    """Where words leave the stack only at its top, two stack words stay as far apart as they are."""
+    gold = rows.gold_head(row, word)
+    place, head_place = rows.place_of(row, word), rows.place_of(row, gold)
+    found = max(place, head_place) >= rows.stack_size(row)
+    for action in range(len(table)):
+        found |= table[action, HEAD_DEPTH] == place - head_place > 0
+    return found
