@@ -39,7 +39,7 @@ def positive_bits(_context: Any, values: Any, start: Any) -> Any:
     """An integer with a bit for each of 64 bytes or floats, set if that is above 0."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        vector = builder.load(_vector_at(context, builder, values, *arguments, WORD_BITS), align=1)
+        vector = builder.load(_vector_at(context, builder, values, arguments[0], arguments[1], WORD_BITS), align=1)
         compare = builder.fcmp_ordered if values.dtype in types.real_domain else builder.icmp_signed
         return builder.bitcast(compare(">", vector, vector.type(None)), _WORD)
 

@@ -23,7 +23,6 @@ PRIVATE_MEMBERS = {
     "table",
     "error_at",
     "network",
-    "targets",
     "policy_aliases",
 }
 
@@ -51,7 +50,11 @@ def python_names():
             yield call(path, value.__init__) if has_constructor else path
             members = set() if value in seen else {*vars(value), *vars(value).get("__annotations__", ())}
             seen.add(value)
-            for member in (member for member in members - PRIVATE_MEMBERS if not member.startswith("_")):
+            for member in (
+                member
+                for member in members - PRIVATE_MEMBERS
+                if not member.startswith("_") and (name, member) != ("AveragedDuelingDQN", "targets")
+            ):
                 found = getattr(value, member, None)
                 yield call(f"{path}.{member}", found) if callable(found) else f"{path}.{member}"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from parse_gym import ParseGymError, System, generate_trees, load_oracle
+from parse_gym import ParseGymError, System, evaluate_oracle, generate_trees, load_oracle
 from parse_gym.transitions.system import LEFT_2, LEFT_HYBRID, RIGHT, SHIFT
 from parse_gym.treebank import toy_treebank, write_sentences
 from parse_gym_agents import train_oracle
@@ -43,11 +43,19 @@ def test_a_seed_repeats_to_the_byte(recipe, tmp_path):
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes() != (tmp_path / "c").read_bytes()
 
 
-def test_the_paper_recipe_learns_from_non_projective_trees_and_stops_early():
+def test_the_paper_recipe_filters_and_tops_up_only_a_pool_and_stops_early_on_a_dev_set():
     frozen = small(PAPER, learning_rate=lambda _: 0.0, updates=10_000, updates_per_check=1, patience=3)
-    oracle = train_oracle("swap", TREES, dev=[[2, 0]], recipe=frozen)
-    assert oracle.training["trees"] == sum(crossing_arcs(heads.tolist()) > 0 for heads in TREES)
-    assert oracle.training["updates"] == 4
+    crossing = sum(crossing_arcs(heads.tolist()) > 0 for heads in TREES)
+    for pool, size, trees in (False, 1000, len(TREES)), (True, 10, crossing), (True, 1000, 1000):
+        oracle = train_oracle("swap", TREES, dev=[[2, 0]], pool=pool, recipe=replace(frozen, pool_size=size))
+        assert (oracle.training["trees"], oracle.training["updates"]) == (trees, 4)
+
+
+def test_a_very_long_sentence_is_set_aside_with_a_notice(caplog):
+    trees = [*TREES[:300], list(range(5000))]
+    oracle = train_oracle("hybrid", trees, dev=trees, recipe=small(TUNED, updates=2))
+    assert oracle.training["trees"] == evaluate_oracle(oracle, None, trees, max_states=10)["sentences"] == 300
+    assert [record.message[:19] for record in caplog.records].count("Sentences set aside") == 3
 
 
 @pytest.mark.parametrize("recipe", [PAPER, TUNED], ids=["paper", "tuned"])
@@ -90,7 +98,7 @@ def test_a_checkpoint_of_format_1_resumes(tmp_path):
     """Never regenerate it: users have files like it."""
     folder, shares = shutil.copytree(Path(__file__).parent / "stored" / "checkpoint-v1", tmp_path / "run"), []
     recipe = small(TUNED, learning_rate=lambda done: shares.append(done) or 1e-3)
-    recipe.agent_arguments["policy_kwargs"] = {"net_arch": [4]}
+    recipe = recipe.with_network("extended-1", [4])
     oracle = train_oracle("hybrid", [[2, 0, 2]], recipe=recipe, out=folder / "oracle.safetensors", resume=True)
     assert (min(shares[1:]), oracle.training["updates"]) == (20 / 30, 30)
 

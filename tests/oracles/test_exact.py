@@ -1,15 +1,15 @@
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from parse_gym import ParseGymError, State, StateBatch, System, generate_trees, load_oracle
+from parse_gym import ParseGymError, State, StateBatch, System, generate_trees, load_oracle, load_system
 from parse_gym.oracles.derivable import derivability, derivable
 from parse_gym.oracles.exact import BudgetExceededError, ExactOracle, search
 from parse_gym.transitions.system import RIGHT, SHIFT, SWAP, SYSTEMS
 from tests import reference
-from tests.reference import Configuration
 
 
 def exhaustive_losses(system):
@@ -29,14 +29,14 @@ def exhaustive_losses(system):
     return losses
 
 
-def blunder_through(system, gold, rng):
+def blunder_through(system, gold, rng, whole=False):
     """The states of one random play. It likes to shift and swap, since deep, shuffled stacks are the hard case."""
     weights = np.array([1 if move.head else rng.choice([1, 2, 8]) for move in system.moves])
     states = [State.initial(system, gold)]
     while not states[-1].done:
         odds = weights * states[-1].action_mask
         states.append(states[-1].apply(rng.choice(len(odds), p=odds / odds.sum())))
-    return states[:-1]
+    return states if whole else states[:-1]
 
 
 def check_against_exhaustive_search(system, gold, seed):
@@ -70,7 +70,17 @@ def test_costs_equal_exhaustive_search_in_invented_systems(system, data, seed):
     check_against_exhaustive_search(system, data.draw(reference.partial_trees(longest_for(system))), seed)
 
 
-@pytest.mark.parametrize("name", ["standard", "hybrid"])
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).parents[2].glob("benchmarks/systems/*.toml")), ids=lambda path: path.stem
+)
+@settings(max_examples=15)
+@given(data=st.data(), seed=st.integers(0, 99))
+def test_costs_equal_exhaustive_search_in_the_measured_systems(path, data, seed):
+    system = load_system(path)
+    check_against_exhaustive_search(system, data.draw(reference.partial_trees(longest_for(system))), seed)
+
+
+@pytest.mark.parametrize("name", ["standard", "hybrid", "arc-eager"])
 def test_projective_trees_in_any_order_of_moves(name):
     system = System("mine", SYSTEMS[name].moves[::-1])
     for seed, gold in enumerate(generate_trees(25, median_length=8, max_length=9, displacement_rates=(0,))):
@@ -108,7 +118,9 @@ def test_single_and_finished_states(name):
     oracle = pickle.loads(pickle.dumps(load_oracle("exact", system=name)))
     state = State.initial(name, [0])
     assert oracle.try_costs(state).tolist() == [0] + [np.inf] * (len(oracle.system.moves) - 1)
-    assert np.isposinf(oracle.costs(state.apply("shift").apply("right"))).all()
+    assert np.isposinf(
+        oracle.costs(blunder_through(oracle.system, [0], np.random.default_rng(0), whole=True)[-1])
+    ).all()
     assert oracle.costs(StateBatch.initial(name, [[0]])[:0]).shape == (0, len(oracle.system.moves))
 
 
@@ -116,8 +128,8 @@ def test_single_and_finished_states(name):
 @given(system=reference.systems, data=st.data())
 def test_derivable_trees_are_those_with_a_lossless_play(system, data):
     trees = data.draw(st.lists(reference.partial_trees(longest_for(system) - 1), min_size=1, max_size=3))
-    starts = [Configuration.initial(gold) for gold in trees]
-    expected = [min(exhaustive_losses(system, start.gold)(start.stack, start.buffer)) == 0 for start in starts]
+    starts = [reference.start(system, gold) for gold in trees]
+    expected = [min(exhaustive_losses(system)(start)) == 0 for start in starts]
     assert derivable(system, trees).tolist() == expected
     assert not derivability(system, trees).undecided.any()
 

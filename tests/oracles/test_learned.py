@@ -30,7 +30,7 @@ def random_oracle(features, unit):
 @pytest.mark.parametrize("system", SYSTEMS)
 @pytest.mark.parametrize(("player", "most_suboptimal", "most_error"), [("learned", 0.002, 0.03), ("exact", 0.01, 0.1)])
 def test_each_shipped_oracle_is_small_and_close_to_the_exact_one(system, player, most_suboptimal, most_error):
-    """The exact oracle shifts whenever that is free, which leads to deeper stacks than training shows."""
+    """The exact oracle shifts whenever that is free, which leads to deep stacks."""
     oracle, true_costs = load_oracle("learned", system), load_oracle("exact", system).try_costs
     states = noisy_states(system, SHORT, price=oracle.costs if player == "learned" else true_costs)
     exact = true_costs(states)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,6 +8,7 @@ from parse_gym import ParseGymError, State, StateBatch, generate_trees, load_ora
 from parse_gym.treebank.gold_trees import load_trees
 from tests.reference import crossing_arcs, trees
 
+BUFFER_SWAP = Path(__file__).parents[2] / "benchmarks" / "systems" / "hybrid-buffer-swap.toml"
 # "A hearing is scheduled on the issue today .", the example of Nivre (2009).
 HEARING = [2, 3, 0, 3, 2, 7, 5, 4, 3]
 
@@ -28,13 +31,21 @@ def test_eager_swapping_takes_six_swaps_for_nivres_example_and_lazy_two():
     assert (eager.count("swap"), lazy.count("swap")) == (6, 2)
 
 
-@pytest.mark.parametrize("name", ["static", "static-eager"])
+@pytest.mark.parametrize(
+    "oracle", [("static", "swap"), ("static-eager", "swap"), ("static", "covington"), ("static", BUFFER_SWAP)]
+)
 @given(heads=trees(max_words=20))
-def test_swap_rebuilds_any_tree(name, heads):
-    assert follow(load_oracle(name, "swap"), heads)[0] == heads
+def test_systems_without_limits_rebuild_any_tree(oracle, heads):
+    assert follow(load_oracle(*oracle), heads)[0] == heads
 
 
-@pytest.mark.parametrize("system", ["standard", "hybrid"])
+def test_arc_eager_attaches_at_once_and_reduces_when_it_must():
+    # "He wrote her a letter .", the example of Goldberg and Nivre (2012), under our rule for the root.
+    _, moves = follow(load_oracle("static", "arc-eager"), [2, 0, 2, 5, 2, 2])
+    assert " ".join(moves) == "shift left shift right shift left reduce right reduce right reduce reduce"
+
+
+@pytest.mark.parametrize("system", ["standard", "hybrid", "arc-eager"])
 def test_projective_systems_derive_exactly_the_projective_trees(system):
     generated = generate_trees(500, seed=1, max_length=25)
     projective = [crossing_arcs(heads.tolist()) == 0 for heads in generated]

@@ -1,7 +1,8 @@
 import numpy as np
-from hypothesis import given, settings, strategies as st
+import pytest
+from hypothesis import assume, given, settings, strategies as st
 
-from parse_gym import State
+from parse_gym import ParseGymError, State
 from parse_gym.observations.features import Features
 from parse_gym.transitions.state import rows_of
 from tests.reference import systems, trees
@@ -42,6 +43,7 @@ def test_a_long_easy_phrase_looks_like_a_short_one():
 @settings(max_examples=40)
 @given(systems, trees(max_words=45), st.randoms(use_true_random=True))
 def test_the_bits_of_each_action_are_true_in_any_state(system, heads, random):
+    assume(not system.has_kind("reduce", "pass", "swap-buffer", "attach-return"))
     state = State.initial(system, heads)
     while not state.done:
         names, legal = lit(state), np.flatnonzero(state.action_mask)
@@ -53,3 +55,8 @@ def test_the_bits_of_each_action_are_true_in_any_state(system, heads, random):
         shift = system.action_names.index("shift")
         state = state.apply(shift if shift in legal and random.random() < 0.5 else random.choice(legal))
     assert lit(state) == set()
+
+
+def test_systems_that_its_play_out_does_not_know_are_refused():
+    with pytest.raises(ParseGymError, match="use extended-2"):
+        lit(State.initial("arc-eager", [0]))
