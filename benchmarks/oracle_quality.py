@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from parse_gym import ExactOracle, StateBatch, derivable, evaluate_oracle, load_oracle, load_system
-from parse_gym.evaluation.play import Player, play_trees
+from parse_gym.evaluation.play import Player, play_trees, states_from_actions
 from parse_gym.evaluation.scores import ChoiceScores
 from parse_gym.transitions.system import SYSTEMS
 from parse_gym.treebank import Treebank, find_splits
@@ -22,11 +22,11 @@ from parse_gym.treebank.gold_trees import load_trees
 from parse_gym.trees.packed import Trees
 
 HERE = Path(__file__).parent
-FIGURES = ["solved", "coverage_percent", "suboptimal_percent", "mean_cost_error"]
+FIGURES = ["solved", "coverage_percent", "suboptimal_percent", "baseline_suboptimal_percent", "mean_cost_error"]
 FIGURES += ["figure_3_occurrences", "figure_3_percent", "due_loss_occurrences", "due_loss_percent"]
 STATES_PER_TREEBANK, STATES_PER_INVENTED_SYSTEM, SENTENCES_PER_TREEBANK = 20_000, 20_000, 40
-PARSERS = {"hu": {"recipe": "paper", "minutes": 3}}  # whose states are judged, on the treebanks of our grids
-PARSERS |= {key: {"size": "small", "minutes": 0.7} for key in ["cs_cltt", "en_partut", "vi", "cu"]}
+MEASURED_SYSTEMS = ["attardi-3", "link2", "hybrid-buffer-swap"]
+JUDGED_TREEBANKS = ["hu", "cs_cltt", "en_partut", "vi", "cu"]  # on which a static parser's states are judged
 
 
 def files(split: str) -> dict[str, list[Path]]:
@@ -42,15 +42,6 @@ def figures(scores: dict, *more: str) -> dict:
     return {key: round(value, 4) for key in [*FIGURES, *more] if (value := scores[key]) is not None}
 
 
-def wrong_heads_by_margins(oracle, trees: Trees) -> float:
-    states, wrong = StateBatch.initial(oracle.system, trees), 0
-    while len(states):
-        states = states.apply(oracle.margins(states).argmin(axis=1))
-        wrong += states.arcs_lost[states.done].sum()
-        states = states[~states.done]
-    return round(float(100 * wrong / len(trees.heads)), 4)
-
-
 def shipped(_work: Path) -> dict:
     tests, report = {name: load_trees(paths) for name, paths in files("test").items()}, {}
     for system in SYSTEMS:
@@ -59,11 +50,13 @@ def shipped(_work: Path) -> dict:
             name: evaluate_oracle(oracle, None, trees, max_states=STATES_PER_TREEBANK) for name, trees in tests.items()
         }
         pooled = sum((result.overall.choices for result in each.values()), ChoiceScores())
+        short = [
+            one.by_length[key].choices for one in each.values() for key in ("1-10", "11-20") if key in one.by_length
+        ]
         report[system] = {"all": figures(pooled.to_dict())}
+        report[system]["up to 20 words"] = figures(sum(short, ChoiceScores()).to_dict())
         for name, result in each.items():
             report[system][name] = figures(result.to_dict(), "wrong_heads_percent", "avoidable_heads_percent")
-            if system == "swap":
-                report[system][name]["wrong_heads_by_margins_percent"] = wrong_heads_by_margins(oracle, tests[name])
     return report
 
 
@@ -91,11 +84,17 @@ def timed_training(path: Path, *arguments, **options):
 
 def invented(work: Path) -> dict:
     trees, report = Trees.pack(sample()), {}
-    for path in sorted((HERE / "systems").glob("*.toml")):
+    for path in (HERE / "systems" / f"{name}.toml" for name in MEASURED_SYSTEMS):
         oracle, minutes = timed_training(work / f"{path.stem}.safetensors", load_system(path))
         result = evaluate_oracle(oracle, None, trees, max_states=STATES_PER_INVENTED_SYSTEM)
         report[path.stem] = {"cpu_minutes": minutes} | figures(result.to_dict(), "derivable_percent")
     return report
+
+
+def return_by_cost(oracle, states: StateBatch) -> dict:
+    """The scale of the Q-gaps: their mean over the moves of each true cost."""
+    gaps, costs = oracle.costs(states), ExactOracle(oracle.system).costs(states)
+    return {cost: round(float(gaps[costs == cost].mean()), 2) for cost in range(4)}
 
 
 def paper(work: Path) -> dict:
@@ -103,12 +102,12 @@ def paper(work: Path) -> dict:
     from parse_gym_parser import train_parser
 
     pool, report = [path for paths in files("train").values() for path in paths], {}
-    oracle, minutes = timed_training(work / "paper-hybrid.safetensors", "hybrid", pool, recipe="paper", minutes=10)
-    for name, options in PARSERS.items():
+    oracle, minutes = timed_training(work / "paper-hybrid.safetensors", "hybrid", pool, recipe="paper")
+    for name in JUDGED_TREEBANKS:
         splits = find_splits(Path(os.environ["PARSE_GYM_UD"], name))
         train, dev, folder = Treebank.load(splits.train), Treebank.load(splits.dev), work / f"{name}-hybrid-static"
         parser, run = train_parser(
-            train, dev, oracle=load_oracle("static", "hybrid"), out=folder, resume=True, **options
+            train, dev, oracle=load_oracle("static", "hybrid"), out=folder, resume=True, size="small", minutes=0.4
         )
         actions = parser.transitions(dev)
         projective = np.flatnonzero(derivable("hybrid", dev))  # the only trees where the paper's exact oracle is exact
@@ -118,6 +117,7 @@ def paper(work: Path) -> dict:
             "paper": figures(evaluate_oracle(oracle, None, dev, actions=actions).to_dict()),
             "paper, projective trees": figures(evaluate_oracle(oracle, None, trees, actions=plays).to_dict()),
             "shipped": figures(evaluate_oracle(load_oracle("learned", "hybrid"), None, dev, actions=actions).to_dict()),
+            "return_by_cost": return_by_cost(oracle, states_from_actions("hybrid", dev, actions)),
         }
     return {"cpu_minutes": minutes, "updates": oracle.training["updates"], "treebanks": report}
 

@@ -17,6 +17,7 @@ from parse_gym.observations.features import MODULES, Features
 from parse_gym.observations.observer import map_arrays
 from parse_gym.observations.tokens import MASK_KEY
 from parse_gym.oracles.learned.oracle import LearnedOracle
+from parse_gym.oracles.loading import shipped_on_extended_1
 from parse_gym.transitions.system import System
 from parse_gym_agents.masks import current_masks, is_wrapped, mask_offsets, masks_at, masks_in, task_of
 from parse_gym_agents.policies import AveragedDuelingDictPolicy, AveragedDuelingPolicy, DuelingQNetwork
@@ -148,6 +149,8 @@ class AveragedDuelingDQN(DQN):
 
     def start_from(self, oracle: LearnedOracle) -> None:
         """Take an oracle's weights, to train them further. Its features, unit and layers must be this agent's."""
+        if self.to_oracle().features.name == "extended-1":
+            oracle = shipped_on_extended_1(oracle)
         ours, theirs = (
             (one.system.effects, one.features.name, one.unit, [weight.shape for weight, _ in one.layers])
             for one in (self.to_oracle(), oracle)

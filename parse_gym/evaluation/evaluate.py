@@ -53,6 +53,7 @@ REPORT_ROWS = [
     ("States with a choice", "states", ","),
     ("  exact costs known %", "coverage_percent", ".2f"),
     ("  suboptimal choices %", "suboptimal_percent", ".3f"),
+    ("    by a baseline with no learning %", "baseline_suboptimal_percent", ".3f"),
     ("  illegal choices", "illegal", ","),
     ("  mean regret, arcs", "mean_regret", ".4f"),
     ("  mean cost error, arcs", "mean_cost_error", ".4f"),

@@ -9,6 +9,7 @@ import numpy as np
 from parse_gym.errors import ParseGymError
 from parse_gym.evaluation.play import Player, play_out, replay
 from parse_gym.oracles.exact import ExactOracle
+from parse_gym.oracles.static import plain_actions
 from parse_gym.transitions.kernel import NONE
 from parse_gym.transitions.state import StateBatch
 from parse_gym.transitions.system import BOTTOM_UP, LEFT_HYBRID, SHIFT
@@ -46,6 +47,7 @@ class ChoiceScores(Counts):
     states: int = 0
     solved: int = 0
     suboptimal: int = 0
+    baseline_suboptimal: int = 0  # of the plain policy, which has learned nothing
     illegal: int = 0  # these are suboptimal too, but have no regret
     regret: int = 0
     priced_actions: int = 0
@@ -62,6 +64,10 @@ class ChoiceScores(Counts):
     @property
     def suboptimal_percent(self) -> float | None:
         return percent(self.suboptimal, self.solved)
+
+    @property
+    def baseline_suboptimal_percent(self) -> float | None:
+        return percent(self.baseline_suboptimal, self.solved)
 
     @property
     def mean_regret(self) -> float | None:
@@ -140,6 +146,7 @@ def _score_solved(player: Player, states: StateBatch, exact: np.ndarray, sentenc
     return ChoiceScores(
         solved=len(states),
         suboptimal=int(wrong.sum()),
+        baseline_suboptimal=int((exact[np.arange(len(exact)), plain_actions(states)] > 0).sum()),
         illegal=int(illegal.sum()),
         regret=int(regrets.sum()),
         priced_actions=int(priced.sum()),

@@ -12,6 +12,8 @@ from parse_gym.transitions.system import LEFT_HYBRID, SYSTEMS, System
 from parse_gym.treebank.gold_trees import TreesLike, load_trees
 from parse_gym.trees.packed import Trees
 
+WORDS_AT_ONCE = 5_000  # a batch takes the room of its longest sentence for each
+
 
 class StaticOracle(Oracle):
     """Gives 0 to one legal move and 1 to the others. Swaps come late, unless `eager`."""
@@ -34,41 +36,49 @@ class StaticOracle(Oracle):
         return not system.has_kind("swap-buffer") or LEFT_HYBRID.effect in system.effects
 
     def batch_costs(self, states: StateBatch) -> np.ndarray:
-        return _costs(self.system.table, rows_of(states, self.system), self._lazy)
+        costs = np.where(states.action_masks, np.float32(1), np.float32(np.inf))
+        unfinished, actions = np.flatnonzero(~states.done), plain_actions(states, lazy=self._lazy, replan=False)
+        costs[unfinished, actions[unfinished]] = 0
+        return costs
 
     def derives(self, trees: TreesLike) -> np.ndarray:
         """For each tree of a treebank, or each list of heads, whether following this oracle rebuilds it."""
         return plain_play_derives(self.system, load_trees(trees), lazy=self._lazy)
 
 
+def plain_actions(states: StateBatch, *, lazy: bool = True, replan: bool = True) -> np.ndarray:
+    """The plain policy's move in each state: the baseline that has learned nothing. NONE in a finished state.
+
+    Without `replan`, the order to sort into is the one fixed at the start of the sentence, as a static oracle has it.
+    """
+    actions = np.full(len(states), kernel.NONE)
+    _play(states.system.table, rows_of(states, states.system), lazy, replan, False, actions)
+    return actions
+
+
 def plain_play_derives(system: System, trees: Trees, *, lazy: bool = True) -> np.ndarray:
-    return _derives(system.table, kernel.new_rows(1, trees.longest), trees.heads, trees.offsets, lazy)
+    derived = np.empty(len(trees), bool)
+    for which in np.array_split(np.argsort(trees.lengths), 1 + len(trees.heads) // WORDS_AT_ONCE):
+        states = StateBatch.initial(system, trees.select(which))
+        _play(system.table, rows_of(states, system), lazy, False, True, np.empty(len(which), np.int64))
+        derived[which] = states.arcs_lost == 0
+    return derived
 
 
 @compiled
-def _costs(table: np.ndarray, rows: np.ndarray, lazy: bool) -> np.ndarray:
-    costs, plan = np.empty((len(rows), len(table)), np.float32), new_plan(rows)
-    initial = np.empty(rows.shape[1], np.int16)
+def _play(table: np.ndarray, rows: np.ndarray, lazy: bool, replan: bool, finish: bool, actions: np.ndarray) -> None:
+    """With `finish`, each row is played to its end, in place."""
+    plan, initial = new_plan(rows), np.empty(rows.shape[1], np.int16)
     for index in range(len(rows)):
         row = rows[index]
-        for action in range(len(table)):
-            costs[index, action] = 1 if kernel.is_legal(table, row, action) else np.inf
         if not kernel.is_done(row):
-            if can_swap(table):  # the order to sort into is fixed at the start of the sentence
-                kernel.restart(row, initial)
-                make_plan(initial, plan)
-            costs[index, plain_action(table, row, plan, lazy)] = 0
-    return costs
-
-
-@compiled
-def _derives(table: np.ndarray, rows: np.ndarray, heads: np.ndarray, offsets: np.ndarray, lazy: bool) -> np.ndarray:
-    derived, row, plan = np.empty(len(offsets) - 1, np.bool_), rows[0], new_plan(rows)
-    for tree in range(len(derived)):
-        kernel.start(row, heads[offsets[tree] : offsets[tree + 1]])
-        if can_swap(table):
-            make_plan(row, plan)
-        while not kernel.is_done(row):
-            kernel.apply(table, row, plain_action(table, row, plan, lazy))
-        derived[tree] = kernel.arcs_lost(row) == 0
-    return derived
+            if can_swap(table):
+                if not replan:
+                    kernel.restart(row, initial)
+                make_plan(row if replan else initial, plan)
+            while True:
+                actions[index] = plain_action(table, row, plan, lazy)
+                if finish:
+                    kernel.apply(table, row, actions[index])
+                if not finish or kernel.is_done(row):
+                    break

@@ -1,11 +1,11 @@
 import numpy as np
 import torch
 
-from parse_gym import generate_trees
+from parse_gym import generate_trees, load_oracle
 from parse_gym.transitions.state import rows_of
 from parse_gym_agents import FullBackupDQN, make_vec_env
 from tests.reference import Configuration
-from tests.states import noisy_states
+from tests.states import noisy_states, suboptimal_share
 
 
 def test_a_target_is_the_moves_own_price_plus_the_value_of_the_state_after_it():
@@ -22,3 +22,11 @@ def test_a_target_is_the_moves_own_price_plus_the_value_of_the_state_after_it():
             values = target.outputs(torch.tensor(features(rows_of(child, child.system))))[0, :, -1].numpy()
             price = np.array([now.arcs_lost(move), 0.5 * (move.kind == "swap")])
             np.testing.assert_allclose(targets[:, action], np.minimum(values, 0) * (not child.done) - price, atol=1e-5)
+
+
+def test_an_agent_on_extended_1_starts_from_the_shipped_oracle_as_it_did_in_the_first_release():
+    env = make_vec_env("ParseEnv-Hybrid-v0", features="extended-1")
+    agent = FullBackupDQN("MlpPolicy", env, policy_kwargs={"net_arch": [128, 96, 64]})
+    agent.start_from(load_oracle("learned", "hybrid"))
+    states = noisy_states("hybrid", generate_trees(20, seed=1, max_length=12))
+    assert suboptimal_share(agent.to_oracle(), states) < 0.01
