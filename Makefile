@@ -29,8 +29,10 @@ interface:
 
 # Rebuilds the shipped oracles, from generated trees only.
 SYSTEMS ?= swap hybrid standard attardi hybrid-swap arc-eager covington
-ORACLE_OPTIONS = --updates 20000
 oracles: $(addprefix oracle-,$(SYSTEMS))
+ORACLE_OPTIONS = --updates 16000
+oracle-hybrid oracle-covington: ORACLE_OPTIONS = --updates 6000
+oracle-arc-eager: ORACLE_OPTIONS = --updates 14000
 oracle-swap: ORACLE_OPTIONS = --updates 32000 --size small  # the default system's, which is asked most
 oracle-%: install
 	$(BIN)/parse-gym oracle train --system $* $(ORACLE_OPTIONS) --overwrite --out parse_gym/oracles/shipped/$*.safetensors

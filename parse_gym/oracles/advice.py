@@ -36,7 +36,7 @@ class Advice(NamedTuple):
     @classmethod
     def from_gaps(cls, costs: np.ndarray, gaps: np.ndarray) -> "Advice":
         """From whole costs, and from how much worse each move is than the targets, whose gaps are 0."""
-        targets, margins = gaps == 0, np.clip(gaps, LEAST_MARGIN, LARGEST_MARGIN)
+        targets, margins = gaps == 0, np.minimum(np.maximum(gaps, LEAST_MARGIN), LARGEST_MARGIN)
         margins[targets], margins[np.isinf(gaps)] = 0, np.inf
         return cls(costs, targets, margins)
 

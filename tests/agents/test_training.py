@@ -94,11 +94,12 @@ def test_a_live_run_keeps_its_file_from_another_process(cli, tmp_path):
         assert "still running" in cli("oracle", "train", "--out", out, "--overwrite", ok=False).stderr
 
 
-def test_a_checkpoint_of_format_1_resumes(tmp_path):
+@pytest.mark.parametrize(("version", "features", "units"), [(1, "extended-1", 4), (2, "extended-2", 2)])
+def test_a_stored_checkpoint_resumes(version, features, units, tmp_path):
     """Never regenerate it: users have files like it."""
-    folder, shares = shutil.copytree(Path(__file__).parent / "stored" / "checkpoint-v1", tmp_path / "run"), []
+    folder, shares = shutil.copytree(Path(__file__).parent / "stored" / f"checkpoint-v{version}", tmp_path / "run"), []
     recipe = small(TUNED, learning_rate=lambda done: shares.append(done) or 1e-3)
-    recipe = recipe.with_network("extended-1", [4])
+    recipe = recipe.with_network(features, [units])
     oracle = train_oracle("hybrid", [[2, 0, 2]], recipe=recipe, out=folder / "oracle.safetensors", resume=True)
     assert (min(shares[1:]), oracle.training["updates"]) == (20 / 30, 30)
 

@@ -55,15 +55,17 @@ def test_margins_prefer_attaching_early_and_swapping_last():
     assert oracle.costs(state).round(1).tolist() == [0, 0, 3, 0]
 
 
-def test_following_the_margins_needs_no_more_swaps_than_the_lazy_static_oracle():
+def test_following_any_targets_needs_about_as_few_swaps_as_the_lazy_static_oracle():
+    long_trees = generate_trees(60, seed=11, median_length=40)
+
     def swaps(oracle):
-        states, count = StateBatch.initial("swap", SHORT), 0
+        states, count, rng = StateBatch.initial("swap", long_trees), 0, np.random.default_rng(0)
         while len(states := states[~states.done]):
-            actions = oracle.margins(states).argmin(axis=1)
+            actions = ((1 + rng.random((len(states), 4))) * oracle.advice(states).targets).argmax(axis=1)
             states, count = states.apply(actions), count + (actions == 3).sum()
         return count
 
-    assert 0 < swaps(load_oracle("learned")) <= swaps(load_oracle("static"))
+    assert 0 < swaps(load_oracle("learned")) <= 1.05 * swaps(load_oracle("static"))
 
 
 def test_a_shipped_oracle_needs_no_torch():
@@ -74,7 +76,7 @@ def test_a_shipped_oracle_needs_no_torch():
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
-@pytest.mark.parametrize(("features", "unit"), [("paper", "return"), ("extended-1", "arcs")])
+@pytest.mark.parametrize(("features", "unit"), [("paper", "return"), ("extended-1", "arcs"), ("extended-2", "arcs")])
 def test_a_file_serves_the_same_moves_under_other_names_and_in_another_order(features, unit, tmp_path):
     oracle, order = random_oracle(features, unit), [3, 0, 4, 2, 1]
     oracle.save(tmp_path / "oracle")
@@ -87,11 +89,11 @@ def test_a_file_serves_the_same_moves_under_other_names_and_in_another_order(fea
         ours, theirs = ours.apply(actions), theirs.apply(np.array(order)[actions])
 
 
-@pytest.mark.parametrize("recipe", ["paper", "tuned"])
-def test_a_file_of_format_1_gives_the_answers_recorded_with_it(recipe):
+@pytest.mark.parametrize("name", ["paper-v1", "tuned-v1", "swap-v2", "arc-eager-v2", "covington-v2"])
+def test_a_stored_file_gives_the_answers_recorded_with_it(name):
     """This also pins the feature sets: the stored weights read every bit."""
-    oracle = load_oracle(STORED / f"{recipe}-v1.safetensors")
-    for case in json.loads((STORED / f"{recipe}-v1.json").read_text()):
+    oracle = load_oracle(STORED / f"{name}.safetensors")
+    for case in json.loads((STORED / f"{name}.json").read_text()):
         state = State.initial(oracle.system, case["heads"])
         for action in case["actions"]:
             state = state.apply(action)

@@ -12,7 +12,15 @@ from parse_gym.observations.features import MODULES, Features
 from parse_gym.oracles.advice import Advice
 from parse_gym.oracles.base import Oracle
 from parse_gym.oracles.learned.network import Layer, aligned, run_network
-from parse_gym.oracles.learned.pricing import COSTS, GAPS, MARGINS, OUTPUT_GROUPS, prices_in_arcs
+from parse_gym.oracles.learned.pricing import (
+    COSTS,
+    GAPS,
+    MARGINS,
+    OUTPUT_GROUPS,
+    prefer_static_swaps,
+    prices_in_arcs,
+    sorts_by_swapping,
+)
 from parse_gym.transitions.state import StateBatch, rows_of
 from parse_gym.transitions.system import System
 
@@ -56,6 +64,8 @@ class LearnedOracle(Oracle):
             width = len(bias)
         if width != OUTPUT_GROUPS[unit] * (len(self.system.moves) + 1):
             raise ParseGymError(f"{width} outputs do not fit {len(self.system.moves)} moves")
+        # "extended-1" shows the static oracle's move, so its networks have learned when to follow it.
+        self._sorts_statically = unit == "arcs" and features.name == "extended-2" and sorts_by_swapping(self.system)
 
     @property
     def identity(self) -> str:
@@ -65,14 +75,20 @@ class LearnedOracle(Oracle):
         return self._prices(rows_of(states, self.system))[COSTS]
 
     def batch_margins(self, states: StateBatch) -> np.ndarray:
-        return self._prices(rows_of(states, self.system))[MARGINS]
+        return self._preferences(states)[MARGINS]
 
     def batch_advice(self, states: StateBatch) -> Advice:
-        prices = self._prices(rows_of(states, self.system))
+        prices = self._preferences(states)
         if self.unit == "arcs":
             return Advice.from_gaps(np.floor(prices[MARGINS]), prices[GAPS])  # preferences are fractions of an arc
         gaps = self._gaps(states, prices[MARGINS])
         return Advice.from_gaps(np.floor(gaps + np.float32(0.5)), gaps)
+
+    def _preferences(self, states: StateBatch) -> np.ndarray:
+        prices = self._prices(rows := rows_of(states, self.system))
+        if self._sorts_statically:
+            prefer_static_swaps(self.system.table, rows, prices)
+        return prices
 
     def _prices(self, rows: np.ndarray) -> np.ndarray:
         """As `prices_in_arcs` stacks them."""

@@ -6,9 +6,12 @@ word) that the best way on will take.
 
 import numpy as np
 
-from parse_gym.jit import compiled
+from parse_gym.jit import compiled, hot
 from parse_gym.oracles.advice import LAST_RESORT, lateness
+from parse_gym.oracles.static import StaticOracle
 from parse_gym.transitions import kernel
+from parse_gym.transitions.plain import make_plan, new_plan, plain_action
+from parse_gym.transitions.system import System
 
 OUTPUT_GROUPS = {"return": 1, "arcs": 2}
 COSTS, MARGINS, GAPS = range(3)
@@ -63,3 +66,42 @@ def prices_in_arcs(table: np.ndarray, rows: np.ndarray, outputs: np.ndarray) -> 
             else:
                 costs[action] = margins[action] = gaps[action] = np.floor(arcs[action] + FREE)
     return prices
+
+
+def sorts_by_swapping(system: System) -> bool:
+    return system.has_kind("swap", "swap-buffer") and StaticOracle.supports(system)
+
+
+@compiled
+def prefer_static_swaps(table: np.ndarray, rows: np.ndarray, prices: np.ndarray) -> None:
+    """Where the static oracle's move is free, let it settle whether to swap. The costs stay as they are.
+
+    When to swap can depend on words far outside the network's window, and one needless swap begets many more.
+    """
+    plan = new_plan(rows)
+    for index in range(len(rows)):
+        row, margins, gaps = rows[index], prices[MARGINS, index], prices[GAPS, index]
+        if kernel.is_done(row):
+            continue
+        make_plan(row, plan)
+        static = plain_action(table, row, plan, True)
+        if margins[static] >= 1:
+            continue
+        for action in range(len(table)):
+            if action == static:
+                margins[action] = gaps[action] = 0
+            elif margins[action] < WASTEFUL and _needs_swaps(table, row, action, static):
+                margins[action] = gaps[action] = WASTEFUL
+
+
+@hot
+def _needs_swaps(table: np.ndarray, row: np.ndarray, action: int, static: int) -> bool:
+    """Whether a legal move swaps, or shifts where that would call for swaps that the static move spares."""
+    if not kernel.is_shift(table, action):
+        return kernel.is_detour(table, row, action)
+    s0, word = kernel.word_at(row, 0), kernel.word_at(row, -1)
+    if kernel.arc_of(table, row, static)[0] != s0:
+        return True
+    while word > 0 and word != s0:  # s0 comes back to the top only if b0 descends from it
+        word = kernel.gold_head(row, word)
+    return word != s0
