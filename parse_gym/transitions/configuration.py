@@ -1,155 +1,240 @@
-"""From another parser's stack, buffer and arcs to a row. Compiled code checks nothing, so all is checked here."""
+"""From another parser's stack, buffer and arcs to a row. The kernel checks nothing, so all is checked here.
 
-import operator
+Such a parser comes here at every step, so the checks are compiled.
+"""
+
+from array import array
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
 from parse_gym.errors import ParseGymError
+from parse_gym.jit import hot, inner, lean, merged
 from parse_gym.transitions import rows
-from parse_gym.transitions.rows import NONE
-from parse_gym.transitions.system import ARC_EAGER, BOTTOM_UP, System
-from parse_gym.trees.heads import checked_heads
+from parse_gym.transitions.rows import HEAD, NONE, OPEN, PLACE, head_of, place_of
+from parse_gym.transitions.rules.covington import top_of
+from parse_gym.transitions.system import ARC_EAGER, BOTTOM_UP, COVINGTON, System
+from parse_gym.trees.heads import MAX_WORDS, checked_heads
 
 Heads = Iterable[int | None]
+Fault = tuple[int, int, int]  # its number, and the words that its message names
+
+STACK, BUFFER, GOLD, BUILT, HISTORY, LISTS = range(6)  # a configuration's lists, in the order in which they are packed
+BLANK = -(2**63)  # a None, until the heads are checked
+FINE, NO_TREE = -1, -2
+NO_ROOT, NO_SUCH_WORD, TWICE, EARLY_ROOT, DISORDER, GAP, BARE, MISPLACED, REFILLED = range(9)
+NO_FIRST_LIST, EARLY_END, UNMET, FRAGMENTS = range(9, 13)
+FAULTS = {
+    NO_ROOT: "the stack must start with the root, 0, and end with s0",
+    NO_SUCH_WORD: "it has the word {}, but words count from 1 to {}",
+    TWICE: "the word {} stands twice",
+    EARLY_ROOT: "the root takes its word only in the last move",
+    DISORDER: "without a swap, stack and buffer keep the order of the sentence, and the buffer starts with b0",
+    GAP: "the buffer must hold every word from {} to {}",
+    BARE: "the word {} has left stack and buffer, but has no head",
+    MISPLACED: "the word {} cannot be where it is with the head {}",
+    REFILLED: "once it has been empty, the buffer holds one word at most",
+    NO_FIRST_LIST: "the stack is the first list, which holds every word up to s0",
+    EARLY_END: "the buffer is empty only once every word has a head",
+    UNMET: "the words {} and {} have not met yet, so they cannot have an arc",
+    FRAGMENTS: "its fragments can no longer be joined into a tree with one root",
+}
 
 
-class Configuration(NamedTuple):
-    """`gold` and `heads` start with the root's cell, and have NONE for what is unknown or not built."""
-
-    stack: list[int]
-    buffer: list[int]
-    gold: list[int]
-    heads: list[int]
-    history: list[int]
-    buffer_emptied: bool
-
-    @property
-    def length(self) -> int:
-        return len(self.gold) - 1
-
-
-def checked_configuration(
-    system: System,
-    stack: Iterable[int],
-    buffer: Iterable[int],
-    gold_heads: Heads,
-    heads: Heads | None,
-    history: Iterable[int | str],
-    buffer_emptied: bool,
-) -> Configuration:
-    gold = [NONE, *checked_heads(gold_heads, "gold_heads")]
-    built = [NONE] * len(gold) if heads is None else [NONE, *checked_heads(heads)]
-    if len(built) != len(gold):
-        raise ParseGymError(f"gold_heads has {len(gold) - 1} words, but heads has {len(built) - 1}")
-    if heads is None and system.family != BOTTOM_UP:
-        raise ParseGymError(f"{system.name} needs `heads`: the head that each word has so far, or None")
-    stack, buffer = _integers("stack", stack), _integers("buffer", buffer)
-    emptied = system.family == ARC_EAGER and (bool(buffer_emptied) or not buffer)
-    found = Configuration(stack, buffer, gold, built, _actions(system, history), emptied)
-    if fault := _general_fault(found) or _fault_in_family(system, found, has_heads=heads is not None):
-        raise ParseGymError(f"this is no configuration of {system.name}: {fault}")
-    return found
-
-
-def pack_configurations(system: System, configurations: Sequence[Configuration]) -> np.ndarray:
-    packed = rows.new_rows(len(configurations), max(one.length for one in configurations))
-    for row, one in zip(packed, configurations, strict=True):
-        stack, buffer, gold, heads, history, emptied = one
-        size, front = len(gold), len(gold) - len(buffer)
-        between = range(len(stack), front)
-        order, places, dependents = [*stack, *between, *buffer], [NONE] * size, [0] * (size + 1)
-        for place, word in enumerate(order):
-            if place not in between or system.has_kind("pass"):
-                places[word] = place
-        headless = [word for word in range(1, size) if heads[word] == NONE and places[word] != NONE]
-        for word in headless:
-            dependents[gold[word]] += 1
-        lost = sum(gold[word] != NONE and places[gold[word]] == NONE for word in headless)
-        lost += sum(NONE != head != right != NONE for head, right in zip(heads, gold, strict=True))
-        row[: rows.HISTORY] = one.length, len(stack), front, lost, len(headless), emptied
-        row[rows.HISTORY : rows.HEADER] = [*history[::-1], *[NONE] * (rows.HEADER - rows.HISTORY - len(history))]
-        fields = {
-            rows.ORDER: order,
-            rows.PLACE: places,
-            rows.HEAD: heads,
-            rows.GOLD: gold,
-            rows.OPEN: dependents[:size],
-        }
-        for field, values in fields.items():
-            rows.column(row, field)[:size] = values
+def pack_configurations(system: System, configurations: Iterable[Sequence[Any]], numbered: bool) -> np.ndarray:
+    """The rows for tuples of the arguments of `State.from_configuration`. Errors name the state if `numbered`."""
+    cells, sizes, flags, index = array("q"), [], [], 0
+    try:
+        for index, (*lists, buffer_emptied) in enumerate(configurations):  # noqa: B007 (an error names the index)
+            sizes += _append(system, cells, *lists)
+            flags.append((lists[BUILT] is not None, bool(buffer_emptied)))
+        longest, offsets = max(sizes[GOLD::LISTS]), np.array([0, *accumulate(sizes)])
+        packed, marks = rows.new_rows(len(flags), longest), np.empty(longest + 1, np.int64)
+        rules = system.family, system.has_kind("swap", "swap-buffer"), system.has_kind("attach-return")
+        index, fault, *words = _load_all(rules, np.array(cells), offsets, np.array(flags), marks, packed)
+        if fault == NO_TREE:
+            for which, name in (GOLD, "gold_heads"), (BUILT, "heads"):
+                heads = cells[offsets[LISTS * index + which] : offsets[LISTS * index + which + 1]]
+                checked_heads([None if head == BLANK else head for head in heads], name)  # it says why
+        if fault != FINE:
+            raise ParseGymError(f"this is no configuration of {system.name}: {FAULTS[fault].format(*words)}")
+    except ParseGymError as error:
+        raise ParseGymError(f"state {index}: " * numbered + str(error)) from None
     return packed
 
 
-def _integers(name: str, values: Iterable[int]) -> list[int]:
+def _append(
+    system: System, cells: array, stack: Any, buffer: Any, gold: Any, heads: Any, history: Iterable[int | str]
+) -> list[int]:
+    """Add a configuration's lists to `cells`, and return their sizes."""
+    if heads is None and system.family != BOTTOM_UP:
+        raise ParseGymError(f"{system.name} needs `heads`: the head that each word has so far, or None")
+    sizes = [_extend(cells, "stack", stack), _extend(cells, "buffer", buffer), _extend(cells, "gold_heads", gold, True)]
+    if not 1 <= sizes[GOLD] <= MAX_WORDS:
+        raise ParseGymError(f"a tree has 1 to {MAX_WORDS} words, not {sizes[GOLD]}")
+    sizes.append(_extend(cells, "heads", [None] * sizes[GOLD] if heads is None else heads, True))
+    if sizes[BUILT] != sizes[GOLD]:
+        raise ParseGymError(f"gold_heads has {sizes[GOLD]} words, but heads has {sizes[BUILT]}")
+    latest = list(history)[-rows.HISTORY_LENGTH :]
+    return [*sizes, _extend(cells, "history", _actions(system, latest)) if latest else 0]
+
+
+def _extend(cells: array, name: str, values: Any, has_nones: bool = False) -> int:
     try:
-        return list(map(operator.index, values))
-    except TypeError:
-        raise ParseGymError(f"{name} must be a list of integers, not {values!r}") from None
+        numbers = [BLANK if value is None else value for value in values] if has_nones else list(values)
+        cells.fromlist(numbers)
+    except (TypeError, OverflowError):
+        raise ParseGymError(f"{name} must be a list of integers{' and Nones' * has_nones}, not {values!r}") from None
+    return len(numbers)
 
 
-def _actions(system: System, history: Iterable[int | str]) -> list[int]:
+def _actions(system: System, latest: list[int | str]) -> list[int]:
     names = system.action_names
     numbers = dict(zip([*names, *range(len(names))], 2 * [*range(len(names))], strict=True))
-    latest = list(history)[-rows.HISTORY_LENGTH :]
     if unknown := [action for action in latest if action not in numbers]:
         raise ParseGymError(f"history has {unknown[0]!r}, but the moves of {system.name} are {', '.join(names)}")
     return [numbers[action] for action in latest]
 
 
-def _general_fault(found: Configuration) -> str | None:
-    words = found.stack[1:] + found.buffer
-    if found.stack[:1] != [0]:
-        return "the stack must start with the root, 0, and end with s0"
-    if outside := [word for word in words if not 1 <= word <= found.length]:
-        return f"it has the word {outside[0]}, but words count from 1 to {found.length}"
-    if len(set(words)) < len(words):
-        return f"the word {next(word for word in words if words.count(word) > 1)} stands twice"
-    if 0 in found.heads and NONE in found.heads[1:]:
-        return "the root takes its word only in the last move"
-    return None
+@inner
+def _is_part_of_a_tree(heads: np.ndarray, marks: np.ndarray) -> bool:
+    """The verdict of `tree_fault`, without its reason. It also turns each BLANK into NONE."""
+    roots = 0
+    for index in range(len(heads)):
+        if heads[index] == BLANK:
+            heads[index] = NONE
+        elif not 0 <= heads[index] <= len(heads):
+            return False
+        roots, marks[index + 1] = roots + (heads[index] == 0), 0
+    for start in range(1, len(heads) + 1):
+        word = start
+        while word > 0 and not marks[word]:
+            marks[word], word = start, heads[word - 1]
+        if word > 0 and marks[word] == start:
+            return False
+    return roots <= 1
 
 
-def _fault_in_family(system: System, found: Configuration, has_heads: bool) -> str | None:
-    words = found.stack[1:] + found.buffer
-    if not system.has_kind("swap", "swap-buffer"):
-        if words != sorted(words):
-            return "without a swap, stack and buffer keep the order of the sentence, and the buffer starts with b0"
-        has_gap = found.buffer and found.buffer[0] != found.length + 1 - len(found.buffer)
-        if has_gap and not (system.has_kind("attach-return") or found.buffer_emptied):
-            return f"the buffer must hold every word from {found.buffer[0]} to {found.length}"
-    if system.has_kind("pass"):
-        return _covington_fault(found)
-    gone = set(range(1, found.length + 1)).difference(words)
-    if has_heads and (bare := [word for word in sorted(gone) if found.heads[word] == NONE]):
-        return f"the word {bare[0]} has left stack and buffer, but has no head"
-    below = dict(zip(found.stack[2:], found.stack[1:], strict=False)) if system.family == ARC_EAGER else {}
-    if attached := [word for word in words if found.heads[word] not in (NONE, below.get(word))]:
-        return f"the word {attached[0]} cannot be where it is with the head {found.heads[attached[0]]}"
-    if found.buffer_emptied and len(found.buffer) > 1:
-        return "once it has been empty, the buffer holds one word at most"
-    return None
+@merged
+def _place_words(row: np.ndarray, stack: np.ndarray, buffer: np.ndarray, keeps_order: bool) -> Fault:
+    length, previous = rows.length(row), 0
+    if not len(stack) or stack[0] != 0:
+        return NO_ROOT, 0, 0
+    for word in range(1, length + 1):
+        rows.put(row, PLACE, word, NONE)
+    for index in range(1, len(stack) + len(buffer)):  # first by index, since too many words would have no places
+        word = stack[index] if index < len(stack) else buffer[index - len(stack)]
+        if not 1 <= word <= length:
+            return NO_SUCH_WORD, word, length
+        if place_of(row, word) != NONE:
+            return TWICE, word, 0
+        if keeps_order and word < previous:
+            return DISORDER, 0, 0
+        rows.put_word(row, word, index)
+        previous = word
+    row[rows.STACK_SIZE], row[rows.BUFFER_FRONT] = len(stack), length + 1 - len(buffer)
+    for index in range(len(buffer)):
+        rows.put_word(row, buffer[index], rows.buffer_front(row) + index)
+    return FINE, 0, 0
 
 
-def _covington_fault(found: Configuration) -> str | None:
-    heads, last, s0 = found.heads, found.length, found.stack[-1]
-    if found.stack != list(range(s0 + 1)):
-        return "the stack is the first list, which holds every word up to s0"
-    if not found.buffer:
-        return "the buffer is empty only once every word has a head" if NONE in heads[1:] else None
-    b0 = found.buffer[0]
-    for word, head in enumerate(heads):
-        if head == 0 or (head != NONE and (max(word, head), -min(word, head)) >= (b0, -s0)):
-            return f"the words {word} and {head} have not met yet, so they cannot have an arc"
-    if b0 < last:
-        return None
+@merged
+def _fault_of_leavers(row: np.ndarray, family: int, has_heads: bool) -> Fault:
+    """In the systems whose words leave the configuration."""
+    for word in range(1, rows.length(row) + 1):
+        place, head = place_of(row, word), head_of(row, word)
+        if has_heads and place == NONE and head == NONE:
+            return BARE, word, 0
+        is_on_its_head = (
+            family == ARC_EAGER and 1 < place < rows.stack_size(row) and head == rows.word_in(row, place - 1)
+        )
+        if place != NONE and head != NONE and not is_on_its_head:
+            return MISPLACED, word, head
+    return (REFILLED if row[rows.BUFFER_EMPTIED] and rows.buffer_size(row) > 1 else FINE), 0, 0
 
-    def top(word: int) -> int:
-        while heads[word] != NONE:
-            word = heads[word]
-        return word
 
-    roots = {word for word in range(s0 + 1, last) if heads[word] == NONE} | ({top(last)} - {last})
-    can_join = heads[last] != NONE or not roots or any(top(word) in roots for word in range(1, s0 + 1))
-    return None if len(roots) <= 1 and can_join else "its fragments can no longer be joined into a tree with one root"
+@merged
+def _fault_in_covington(row: np.ndarray) -> Fault:
+    """Also puts the second list in its places."""
+    last, s0, b0 = rows.length(row), rows.stack_size(row) - 1, rows.buffer_front(row)
+    if rows.word_in(row, s0) != s0:
+        return NO_FIRST_LIST, 0, 0
+    for word in range(s0 + 1, b0):
+        rows.put_word(row, word, word)
+    for word in range(1, last + 1):
+        head = head_of(row, word)
+        if b0 > last and head == NONE:
+            return EARLY_END, 0, 0
+        if b0 <= last and head != NONE and (head == 0 or (max(word, head), -min(word, head)) >= (b0, -s0)):
+            return UNMET, word, head
+    if b0 != last:
+        return FINE, 0, 0
+    root = NONE if head_of(row, last) == NONE else top_of(row, last)
+    for word in range(s0 + 1, last):
+        if head_of(row, word) == NONE:
+            if root not in (NONE, word):
+                return FRAGMENTS, 0, 0
+            root = word
+    can_join = root == NONE or head_of(row, last) != NONE
+    for word in range(1, s0 + 1):
+        can_join = can_join or top_of(row, word) == root
+    return (FINE if can_join else FRAGMENTS), 0, 0
+
+
+@hot
+def _count_arcs(row: np.ndarray) -> None:
+    row[rows.HEADLESS] = 0
+    for word in range(1, rows.length(row) + 1):
+        gold = rows.gold_head(row, word)
+        row[rows.ARCS_LOST] += rows.is_lost(row, word)
+        if head_of(row, word) == NONE and place_of(row, word) != NONE:
+            row[rows.HEADLESS] += 1
+        elif gold != NONE:
+            rows.put(row, OPEN, gold, rows.open_dependents(row, gold) - 1)
+
+
+@merged
+def _load(
+    rules: tuple[int, bool, bool], cells: np.ndarray, at: np.ndarray, flags: np.ndarray, marks: np.ndarray, row: Any
+) -> Fault:
+    stack, buffer = cells[at[STACK] : at[BUFFER]], cells[at[BUFFER] : at[GOLD]]
+    gold, heads, (family, swaps, returns) = cells[at[GOLD] : at[BUILT]], cells[at[BUILT] : at[HISTORY]], rules
+    if not (_is_part_of_a_tree(gold, marks) and _is_part_of_a_tree(heads, marks)):
+        return NO_TREE, 0, 0
+    rows.start(row, gold)
+    row[rows.BUFFER_EMPTIED] = family == ARC_EAGER and (flags[1] or not len(buffer))
+    for age in range(at[LISTS] - at[HISTORY]):
+        row[rows.HISTORY + age] = cells[at[LISTS] - 1 - age]
+    has_root = has_headless = False
+    for index in range(len(heads)):
+        rows.put(row, HEAD, index + 1, heads[index])
+        has_root, has_headless = has_root or heads[index] == 0, has_headless or heads[index] == NONE
+    fault = _place_words(row, stack, buffer, not swaps)
+    if fault[0] != FINE:
+        return fault
+    if has_root and has_headless:
+        return EARLY_ROOT, 0, 0
+    if len(buffer) and buffer[0] != rows.buffer_front(row) and not (swaps or returns or row[rows.BUFFER_EMPTIED]):
+        return GAP, buffer[0], len(gold)
+    fault = _fault_in_covington(row) if family == COVINGTON else _fault_of_leavers(row, family, flags[0])
+    _count_arcs(row)
+    return fault
+
+
+@lean
+def _load_all(
+    rules: tuple[int, bool, bool],
+    cells: np.ndarray,
+    offsets: np.ndarray,
+    flags: np.ndarray,
+    marks: np.ndarray,
+    packed: np.ndarray,
+) -> tuple[int, int, int, int]:
+    """Returns the first faulty configuration's index, and its fault."""
+    for index in range(len(packed)):
+        fault, word, other = _load(rules, cells, offsets[LISTS * index :], flags[index], marks, packed[index])
+        if fault != FINE:
+            return index, fault, word, other
+    return 0, FINE, 0, 0

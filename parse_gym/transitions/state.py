@@ -8,7 +8,7 @@ import numpy as np
 
 from parse_gym.errors import ParseGymError
 from parse_gym.transitions import kernel, rows as layout
-from parse_gym.transitions.configuration import Heads, checked_configuration, pack_configurations
+from parse_gym.transitions.configuration import Heads, pack_configurations
 from parse_gym.transitions.system import System, SystemLike, load_system
 from parse_gym.treebank.gold_trees import TreesLike, load_trees
 from parse_gym.trees.heads import checked_heads
@@ -57,8 +57,8 @@ class State:
             buffer_emptied: In arc-eager, whether the buffer has ever been empty.
         """
         system = load_system(system)
-        checked = checked_configuration(system, stack, buffer, gold_heads, heads, history, buffer_emptied)
-        return cls(system, pack_configurations(system, [checked])[0])
+        configuration = stack, buffer, gold_heads, heads, history, buffer_emptied
+        return cls(system, pack_configurations(system, [configuration], numbered=False)[0])
 
     @staticmethod
     def batch(states: Iterable["State"]) -> "StateBatch":
@@ -200,17 +200,12 @@ class StateBatch:
         buffers_emptied: Sequence[bool] | None = None,
     ) -> "StateBatch":
         """Like `State.from_configuration`, with a list for each of its arguments."""
-        system, count, checked = load_system(system), len(stacks), []
+        system, count = load_system(system), len(stacks)
         optional = ((heads, None), (histories, ()), (buffers_emptied, False))
         columns = [stacks, buffers, gold_heads, *([usual] * count if one is None else one for one, usual in optional)]
         if not count or any(len(column) != count for column in columns):
             raise ParseGymError("a batch needs at least one state, and an item for each state in every list")
-        for index, arguments in enumerate(zip(*columns, strict=True)):
-            try:
-                checked.append(checked_configuration(system, *arguments))
-            except ParseGymError as error:
-                raise ParseGymError(f"state {index}: {error}") from None
-        return cls(system, pack_configurations(system, checked))
+        return cls(system, pack_configurations(system, zip(*columns, strict=True), numbered=True))
 
     @property
     def stacks(self) -> np.ndarray:
