@@ -1,6 +1,7 @@
 """What a picture of a state has beside its diagram: the stack, the buffer, the moves and a headline."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from parse_gym.pictures.diagram import word_number
 from parse_gym.pictures.shapes import Box, Group, Text
@@ -19,10 +20,15 @@ def panel(state: State, width: float) -> list[Group]:
     """From (0, 0) to (width, PANEL_HEIGHT). The stack's top and the buffer's front meet in the middle."""
     middle, room = width / 2, width / 2 - MIDDLE_GAP
     return [
-        *_pending("stack", state.stack[::-1], Tone.STACK, middle - MIDDLE_GAP, -room),
-        *_pending("buffer", state.buffer, Tone.BUFFER, middle + MIDDLE_GAP, room),
+        *_pending("stack", state.stack[::-1], named_stack_slots(state.system), Tone.STACK, middle - MIDDLE_GAP, -room),
+        *_pending("buffer", state.buffer, 1, Tone.BUFFER, middle + MIDDLE_GAP, room),
         *_moves(state, width),
     ]
+
+
+def named_stack_slots(system: Any) -> int:
+    """How many words of the stack are shown with their slot's name."""
+    return 4 if any("s3" in (move.head, move.dependent) for move in system.moves) else 3
 
 
 def headline(state: State) -> str:
@@ -36,7 +42,7 @@ def _chip_width(text: str) -> float:
     return max(LEAST_CHIP, text_width(text, SIZE) + 2 * CHIP_PADDING)
 
 
-def _pending(title: str, words: Sequence[int], tone: Tone, start: float, room: float) -> list[Group]:
+def _pending(title: str, words: Sequence[int], named: int, tone: Tone, start: float, room: float) -> list[Group]:
     """Words from `start` outward, leftward if `room` is negative. A count stands for those that do not fit."""
     direction, used = -1 if room < 0 else 1, 0.0
     notes = [Text(start + direction * text_width(title, SMALL) / 2, TITLE_Y, title, SMALL)]
@@ -50,7 +56,7 @@ def _pending(title: str, words: Sequence[int], tone: Tone, start: float, room: f
             break
         x = start + direction * (used + width / 2)
         chips += [Box(x, WORDS_Y, width, CHIP_HEIGHT), Text(x, WORDS_Y, text, SIZE)]
-        if depth < (3 if tone is Tone.STACK else 1):  # the slots that moves can name
+        if depth < named:
             notes.append(Text(x, SLOTS_Y, f"{title[0]}{depth}", SMALL))
         used += width + CHIP_GAP
     return [Group(tone, chips, title), Group(Tone.QUIET, notes)]

@@ -13,6 +13,7 @@ from parse_gym.evaluation.trace_page.page import trace_page
 from parse_gym.oracles.exact import ExactOracle
 from parse_gym.pictures.diagram import state_diagram
 from parse_gym.trees.packed import Trees
+from tests.parser.systems import ALL_SYSTEMS
 from tests.pictures.samples import ARABIC, CJK, CROSSING, HEBREW, LONG, MARKUP, sentence
 
 QUIET_FLAGS = [
@@ -57,8 +58,8 @@ def show(tab, tmp_path):
     def record(event):
         events.append(getattr(event, "url", event))
 
-    def open_page(gold, actions=None, system="swap", budget=2_000, title="A title"):
-        oracle = load_oracle("learned", system)
+    def open_page(gold, actions=None, system="swap", budget=2_000, title="A title", oracle="learned"):
+        oracle = load_oracle(oracle, system)
         chooser = oracle if actions is None else None
         actions = actions or play_trees(Player(oracle), Trees.pack([gold.heads]), noise=0.3, seed=2)[0]
         trace = trace_parse(State.initial(system, gold.heads), actions, [oracle], ExactOracle(system, budget))
@@ -112,9 +113,41 @@ def test_keys_buttons_and_the_timeline_move_through_the_steps(tab, show):
     assert tab.inner_text("#play") == "Play"
 
 
-@pytest.mark.parametrize(("gold", "system"), [(CROSSING, "swap"), (MARKUP, "attardi"), (CJK, "hybrid")])
+@pytest.mark.parametrize(
+    ("system", "actions", "step", "effects"),
+    [
+        ("arc-eager", "0 2 3 0 3 1 0 3", 3, ["pebbles to the stack", None, "stack → pebbles", "stack off the stack"]),
+        ("arc-eager", "0 2 3 0 3 1 0 3", 5, [None, None, None, "pebbles back to the buffer"]),
+        ("arc-eager", "0 2 3 0 3 1 0 3", 8, [None, None, None, "root → pebbles"]),
+        (
+            "covington",
+            "0 1 0 2 0",
+            2,
+            ["stack to the stack", "Otters ← stack", "Otters → stack", "Otters aside until the next shift"],
+        ),
+        ("covington", "0 1 0 2 0", 5, ["root → stack", None, None, "Otters aside until the next shift"]),
+        (
+            "buffer-swapping",
+            "0 1 0 0 2 2",
+            2,
+            ["stack to the stack", "Otters ← stack", None, "Otters to the buffer's second place"],
+        ),
+        ("returning", "0 0 0 3 0 1 2", 4, [None, "stack ← pebbles", "stack → pebbles", "Otters → pebbles"]),
+    ],
+)
+def test_each_kind_of_move_says_what_it_would_do(tab, show, system, actions, step, effects):
+    show(OTTERS, list(map(int, actions.split())), ALL_SYSTEMS[system], oracle="static")
+    tab.evaluate("index => go(index)", step - 1)
+    assert tab.locator("tbody td:nth-child(2)").all_text_contents() == [effect or "illegal" for effect in effects]
+
+
+@pytest.mark.parametrize(
+    ("gold", "system"),
+    [(MARKUP, "attardi"), (CJK, "hybrid"), *((CROSSING, name) for name in ("swap", "arc-eager", "covington", "far"))],
+)
 def test_every_step_shows_the_real_state(tab, show, gold, system):
-    forms, trace = ["root", *gold.forms], show(gold, system=system)
+    trace = show(gold, system=ALL_SYSTEMS[system], oracle="static" if system == "far" else "learned")
+    forms = ["root", *gold.forms]
     tab.keyboard.press("Home")
     for state in trace.states():
         diagram = state_diagram(state)

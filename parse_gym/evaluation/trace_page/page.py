@@ -13,15 +13,25 @@ from parse_gym.escaping import html_text
 from parse_gym.evaluation.trace import Step, Trace
 from parse_gym.evaluation.tree_comparison import comparison_diagram
 from parse_gym.oracles.base import Oracle
+from parse_gym.pictures.panel import named_stack_slots
 from parse_gym.pictures.shapes import DASH, DASH_GAP
 from parse_gym.pictures.svg import diagram_svg
 from parse_gym.pictures.text import printable
 from parse_gym.pictures.tones import LOOKS
+from parse_gym.transitions.moves import DEPTHS
 from parse_gym.transitions.state import State
 from parse_gym.treebank.conllu.sentence import Sentence
 
 LONGEST_LINE = 400
 UNITS = {"arcs": "in arcs", "return": "in return", "choice": "0 for its choice"}
+# By the kind of a move that makes no arc: the slot of the word that it moves, and where to.
+JOURNEYS = {
+    "shift": ("b0", "to the stack"),
+    "swap": ("s1", "back to the buffer"),
+    "swap-buffer": ("s0", "to the buffer's second place"),
+    "reduce": ("s0", "off the stack"),
+    "pass": ("s0", "aside until the next shift"),
+}
 
 
 def trace_page(
@@ -47,10 +57,8 @@ def trace_page(
     data = {
         "wordCount": len(gold),
         "rightToLeft": diagram.right_to_left,
-        "moves": [
-            {"name": printable(move.name), "kind": move.kind, "head": move.head, "dependent": move.dependent}
-            for move in system.moves
-        ],
+        "moves": [printable(name) for name in system.action_names],
+        "stackSlots": named_stack_slots(system),
         "oracles": [
             {"name": printable(oracle.name), "unit": UNITS.get(oracle.unit, "")}
             for oracle in [*trace.oracles, trace.exact]
@@ -100,6 +108,7 @@ def _steps(trace: Trace, choosing_oracle: Oracle | None) -> list[dict[str, Any]]
         described.append(
             {
                 "action": step.action,
+                "effects": _effects(before),
                 "losses": _numbers(step.losses),
                 "costs": [_numbers(row) for row in rows],
                 "priced": step.is_priced,
@@ -110,6 +119,23 @@ def _steps(trace: Trace, choosing_oracle: Oracle | None) -> list[dict[str, Any]]
         )
         before = after
     return described
+
+
+def _effects(state: State) -> list[dict[str, Any] | None]:
+    """For each legal move, its arc, or else the word that it moves. An arc's dependent comes first in "words"."""
+    stack, line, effects = state.stack, state.stack + state.buffer, []
+    for move, arc, legal in zip(state.system.moves, state.arcs, state.action_mask, strict=True):
+        effect: dict[str, Any] | None = None
+        if arc is not None:
+            head, dependent = arc
+            effect = {"words": [dependent, head], "headFirst": head == 0 or line.index(head) < line.index(dependent)}
+        elif legal:
+            slot, journey = JOURNEYS[move.kind]
+            word = line[len(stack) - 1 - DEPTHS[slot]]
+            is_put_back = move.kind == "reduce" and state.heads[word - 1] is None
+            effect = {"words": [word], "journey": "back to the buffer" if is_put_back else journey}
+        effects.append(effect)
+    return effects
 
 
 def _is_random(step: Step, costs: np.ndarray) -> bool:

@@ -5,7 +5,7 @@ const MOST_CHIPS = 40;
 const LEAST_BAR = 0.05, FULL_BAR = 3; // the costs at which a bar appears, and stops growing
 
 const byId = (id) => document.getElementById(id);
-const { wordCount, rightToLeft, moves, oracles, steps, firstMistake, start } = JSON.parse(byId("data").textContent);
+const { wordCount, rightToLeft, moves, stackSlots, oracles, steps, firstMistake, start } = JSON.parse(byId("data").textContent);
 const groups = new Map([...document.querySelectorAll("[data-name]")].map((group) => [group.dataset.name, group]));
 const finalTones = new Map([...groups].map(([name, group]) => [name, group.dataset.tone]));
 const mistakes = [...steps.keys()].filter((index) => steps[index].mistake || index === firstMistake?.step);
@@ -42,16 +42,9 @@ function stateBefore(index) {
   return { stack: stack.reverse(), buffer: buffer.reverse(), lost, attached };
 }
 
-const wordAt = (state, slot) => (slot[0] === "s" ? state.stack : state.buffer)[Number(slot[1])];
-
-function wordsMoved(state, move) {
-  const slots = { shift: ["b0"], swap: ["s1"], attach: [move.dependent, move.head] }[move.kind];
-  return slots.map((slot) => wordAt(state, slot));
-}
-
 function showDiagram(state, step) {
   const places = new Map([...state.stack.map((word) => [word, "stack"]), ...state.buffer.map((word) => [word, "buffer"])]);
-  const moved = step ? wordsMoved(state, moves[step.action]) : [];
+  const moved = step ? step.effects[step.action].words : [];
   const attaching = step?.attached[0];
   for (let word = 0; word <= wordCount; word++) {
     const [box, above, below] = ["word", "above", "below"].map((kind) => groups.get(`${kind}-${word}`));
@@ -89,12 +82,10 @@ function showPending(tone, pending, namedSlots) {
   byId(tone).replaceChildren(...chips);
 }
 
-function describeMove(state, move) {
-  const [word, head] = wordsMoved(state, move);
-  if (move.kind !== "attach") return [wordNode(word), move.kind === "shift" ? " to the stack" : " back to the buffer"];
-  // As the two words stand on the screen.
-  const headComesFirst = move.head !== "b0" && move.head > move.dependent;
-  return headComesFirst === rightToLeft ? [wordNode(word), " ← ", wordNode(head)] : [wordNode(head), " → ", wordNode(word)];
+// An arc's two words stand as they do in the stack and the buffer.
+function describeEffect({ words: [word, head], headFirst, journey }) {
+  if (journey) return [wordNode(word), ` ${journey}`];
+  return headFirst === rightToLeft ? [wordNode(word), " ← ", wordNode(head)] : [wordNode(head), " → ", wordNode(word)];
 }
 
 function costCell(cost, isExact) {
@@ -104,15 +95,15 @@ function costCell(cost, isExact) {
   return element("td", cost ? "" : "free", element("span", "number", cost.toFixed(isExact ? 0 : 2)), bar);
 }
 
-function showMoves(state, step) {
+function showMoves(step) {
   const rows = moves.map((move, action) => {
-    const name = element("th", "", move.name);
+    const name = element("th", "", move);
     if (!step || step.losses[action] === null) {
       return element("tr", "illegal", name, Object.assign(element("td", "", step ? "illegal" : ""), { colSpan: oracles.length + 2 }));
     }
     const costs = step.costs.map((row, index) => costCell(row[action], index === oracles.length - 1));
     const look = action !== step.action ? "" : mistakes.includes(current) ? "taken mistake" : "taken";
-    return element("tr", look, name, element("td", "", ...describeMove(state, move)), element("td", "", step.losses[action]), ...costs);
+    return element("tr", look, name, element("td", "", ...describeEffect(step.effects[action])), element("td", "", step.losses[action]), ...costs);
   });
   byId("moves").tBodies[0].replaceChildren(...rows);
 }
@@ -120,10 +111,10 @@ function showMoves(state, step) {
 function verdict(state, step) {
   if (!step) return ["attached", "Finished", `${count(state.lost.size, "wrong head")} in ${count(wordCount, "word")}.`];
   const exact = step.costs.at(-1), loses = step.losses[step.action], isFirst = current === firstMistake?.step;
-  const name = moves[step.action].name + (step.random ? ", a random move," : "");
+  const name = moves[step.action] + (step.random ? ", a random move," : "");
   const doubt = isFirst && !firstMistake.certain ? " The first mistake may be earlier, where exact costs are missing." : "";
   if (step.mistake) {
-    const free = either(moves.filter((_, action) => exact[action] === 0).map((move) => move.name));
+    const free = either(moves.filter((_, action) => exact[action] === 0));
     const title = !isFirst ? "Mistake" : firstMistake.certain ? "First mistake" : "First known mistake";
     const later = loses < exact[step.action] ? " The loss shows only later." : "";
     return ["wrong-head", title, `${name} costs ${count(exact[step.action], "arc")}; ${free} would cost nothing.${later}${doubt}`];
@@ -138,9 +129,9 @@ function show(index) {
   current = Math.max(0, Math.min(steps.length, index));
   const state = stateBefore(current), step = steps[current];
   showDiagram(state, step);
-  showPending("stack", state.stack, 3);
+  showPending("stack", state.stack, stackSlots);
   showPending("buffer", state.buffer, 1);
-  showMoves(state, step);
+  showMoves(step);
   const [tone, title, text] = verdict(state, step);
   byId("verdict").dataset.tone = tone;
   byId("verdict").replaceChildren(element("b", "", title), element("span", "", text));
@@ -188,7 +179,7 @@ function buildTimeline() {
     const tick = element("span", step.mistake ? "mistake" : step.lost.length ? "loses" : step.priced ? "" : "unpriced");
     tick.classList.toggle("first", index === firstMistake?.step);
     const remark = step.mistake ? ", a mistake" : step.lost.length ? ", loses an arc" : step.priced ? "" : ", no exact costs";
-    tick.title = `${index + 1}: ${moves[step.action].name}${remark}`;
+    tick.title = `${index + 1}: ${moves[step.action]}${remark}`;
     timeline.append(tick);
   });
   timeline.append(element("span", "finished"));
