@@ -40,6 +40,19 @@ def test_examples_run(example, printed, tmp_path, monkeypatch, capsys):
     assert printed in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(
+    ("example", "system"),
+    [("perceptron", "arc-eager"), ("perceptron", "swap"), ("torch_parser", "swap"), ("torch_parser", "covington")],
+)
+def test_the_outside_parsers_learn_the_toy_grammar_through_public_names(example, system, monkeypatch, capsys):
+    path = ROOT / "examples" / f"{example}.py"
+    monkeypatch.setattr("sys.argv", [example, "--system", system])
+    runpy.run_path(str(path), run_name="__main__")
+    assert float(re.findall(r"AS ([\d.]+)", capsys.readouterr().out)[-1]) > 75
+    modules = re.findall(r"^(?:from|import) (parse_gym\S*)", path.read_text(), re.MULTILINE)
+    assert set(modules) == {"parse_gym", "parse_gym.treebank"}
+
+
 @each_page
 def test_commands_are_accepted_by_the_command_line(page):
     """Many need a user's treebank and minutes of training, so they are parsed and not run."""

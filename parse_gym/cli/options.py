@@ -31,6 +31,9 @@ AllTreesOption = Annotated[
     bool, typer.Option("--all-trees", help="Under the paper recipe, keep trees that the system cannot derive.")
 ]
 SystemOption = Annotated[str, typer.Option(help=SYSTEMS_HELP)]
+ParserSystemOption = Annotated[
+    str | None, typer.Option(help=f"{SYSTEMS_HELP} By default swap, or standard with --incremental.")
+]
 RecipeOption = Annotated[Recipe, typer.Option(help="The paper's method to the letter, or the best we know.")]
 SeedOption = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed repeats a CPU run exactly.")]
 ThreadsOption = Annotated[int, typer.Option(min=0, help="CPU threads; 0 takes all cores.")]

@@ -14,6 +14,7 @@ from parse_gym.transitions import kernel
 from parse_gym.transitions.kernel import NONE
 from parse_gym.transitions.plain import can_swap, make_plan, new_plan, plain_action
 from parse_gym.transitions.state import State, StateBatch, rows_of
+from parse_gym.transitions.system import ARC_EAGER, FAMILY
 
 # In arcs: a mere preference is still taught, and a disaster does not drown the rest.
 LEAST_MARGIN, LARGEST_MARGIN = 0.4, 1.5
@@ -51,6 +52,12 @@ def lateness(table: np.ndarray, row: np.ndarray, action: int) -> int:
     return LAST_RESORT if is_idle_arc or kernel.is_detour(table, row, action) else PLAIN_MOVE
 
 
+@hot
+def any_free_move_will_do(table: np.ndarray) -> bool:
+    """In arc-eager every move makes progress. To rank the free ones would teach what only the gold tree shows."""
+    return table[0, FAMILY] == ARC_EAGER
+
+
 def advice_from_costs(states: StateBatch, costs: np.ndarray) -> Advice:
     """For an oracle with no preferences of its own.
 
@@ -66,7 +73,7 @@ def _mark_delays(table: np.ndarray, rows: np.ndarray, gaps: np.ndarray) -> None:
     plan = new_plan(rows)
     for index in range(len(rows)):
         row, gap = rows[index], gaps[index]
-        if kernel.is_done(row):
+        if kernel.is_done(row) or any_free_move_will_do(table):
             continue
         if can_swap(table):
             make_plan(row, plan)

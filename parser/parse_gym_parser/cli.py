@@ -26,7 +26,7 @@ def train(
     dev: Annotated[
         str | None, typer.Option(help="Trees to choose the model by. By default the treebank's, or a tenth of TRAIN.")
     ] = None,
-    system: options.SystemOption = "swap",
+    system: options.ParserSystemOption = None,
     oracle: options.OracleOption = "learned",
     recipe: options.RecipeOption = options.Recipe.tuned,
     size: options.SizeOption = options.Size.base,
@@ -49,7 +49,7 @@ def train(
         raise ParseGymError("only one of TRAIN and --dev can be standard input")
     train_trees, dev_files = load_gold(train, skip_invalid), _dev_files(train, dev)
     dev_trees = load_gold(dev_files, skip_invalid) if dev_files else None
-    teacher = load_oracle(oracle, system)
+    teacher = load_oracle(oracle, chosen_system(system, incremental))
 
     from parse_gym_parser.training.train import train_parser
 
@@ -107,6 +107,11 @@ def parse(
         items = treebank.scan_token_lines(source) if tokens else treebank.scan_sentences(source)
     treebank.write_sentences(parser.stream(skipped.watch(items)), output, confidences=confidence)
     skipped.summarize()
+
+
+def chosen_system(system: str | None, incremental: bool) -> str:
+    """Unless one is named, the most accurate on dev. An incremental parser does better without swaps."""
+    return ("standard" if incremental else "swap") if system is None else system
 
 
 def summary(report: TrainingReport) -> str:

@@ -7,6 +7,7 @@ import pytest
 from parse_gym import ParseGymError, StateBatch, generate_trees, load_oracle
 from parse_gym.cli.options import Size
 from parse_gym.treebank import read_sentences, score, toy_treebank, write_sentences
+from parse_gym_parser import Parser
 from parse_gym_pipeline import teaching, tuning
 from parse_gym_pipeline.commands.run import _default_folder, run
 from tests.states import noisy_states, suboptimal_share
@@ -46,6 +47,13 @@ def test_the_paper_recipe_learns_its_oracle_from_the_treebank(cli, treebank, tmp
     assert (oracle.recipe, oracle.features.name, oracle.training["generated_trees"]) == ("paper", "paper", False)
     assert "test UAS" in result.stdout
     assert "synthetic" in result.stdout
+
+
+@pytest.mark.parametrize(("system", "expected"), [(None, "standard"), ("covington", "covington")])
+def test_an_incremental_run_has_a_default_system_of_its_own(treebank, tmp_path, system, expected):
+    run(str(treebank), system, out=tmp_path / "out", size=Size.small, incremental=True, minutes=0.0)
+    parser = Parser.load(tmp_path / "out")
+    assert (parser.system.name, parser.incremental().feed("the")) == (expected, [])
 
 
 def test_runs_that_start_together_get_a_folder_each(tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ word) that the best way on will take.
 import numpy as np
 
 from parse_gym.jit import compiled, hot
-from parse_gym.oracles.advice import LAST_RESORT, lateness
+from parse_gym.oracles.advice import LAST_RESORT, any_free_move_will_do, lateness
 from parse_gym.oracles.static import StaticOracle
 from parse_gym.transitions import kernel
 from parse_gym.transitions.plain import make_plan, new_plan, plain_action
@@ -57,7 +57,7 @@ def prices_in_arcs(table: np.ndarray, rows: np.ndarray, outputs: np.ndarray) -> 
                 # In a bottom-up system, a shift that wastes nothing only puts off an arc that is ready.
                 is_harmless = not margins[action] and kernel.is_bottom_up(table) and kernel.is_shift(table, action)
                 margins[action] += UNTIMELY * (late[action] > earliest)
-                gaps[action] = 0 if is_harmless else margins[action]
+                gaps[action] = 0 if is_harmless or any_free_move_will_do(table) else margins[action]
                 costs[action] = arcs[action] + margins[action] / 2
                 safest = min(safest, costs[action])
         for action in range(actions):

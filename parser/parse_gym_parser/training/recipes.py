@@ -104,7 +104,7 @@ RECIPES = {("paper", "base"): PAPER, ("tuned", "base"): BASE, ("tuned", "small")
 
 def _incremental(recipe: Recipe) -> Recipe:
     shape = replace(recipe.architecture, encoder=replace(recipe.architecture.encoder, name=parts.LSTM))
-    return replace(recipe, architecture=shape, exploration=0.9, temperature=1.0)
+    return replace(recipe, architecture=shape, schedule=FixedEpochs(30), exploration=0.9, temperature=2.0)
 
 
 def find_recipe(recipe: str | Recipe, size: str, incremental: bool = False) -> Recipe:

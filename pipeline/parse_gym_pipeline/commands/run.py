@@ -17,7 +17,7 @@ from parse_gym.errors import FileError, ParseGymError
 from parse_gym.transitions.system import System, load_system
 from parse_gym.treebank import Treebank, find_splits
 from parse_gym.treebank.loading import load_splits
-from parse_gym_parser.cli import summary
+from parse_gym_parser.cli import chosen_system, summary
 
 ORACLES_SHARE_OF_MINUTES = 0.4
 
@@ -26,7 +26,7 @@ def run(
     treebank: Annotated[
         str | None, typer.Argument(help="A treebank's folder or UD name. By default, a synthetic toy treebank.")
     ] = None,
-    system: options.SystemOption = "swap",
+    system: options.ParserSystemOption = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, a new folder under runs/.")] = None,
     oracle: options.OracleOption = "learned",
     recipe: options.RecipeOption = options.Recipe.tuned,
@@ -50,7 +50,7 @@ def run(
     as_json: options.JsonOption = False,
 ) -> None:
     """Get an oracle, teach a parser, and score it. Prints the parser's test UAS and LAS."""
-    chosen = load_system(system)
+    chosen = load_system(chosen_system(system, incremental))
     if train_oracle and oracle != "learned":
         raise ParseGymError("--train-oracle learns an oracle, so it cannot go with --oracle")
     if treebank is not None and Path(treebank).is_file():
