@@ -4,6 +4,7 @@ from .envs.offline import export_minari as export_minari
 from .errors import ParseGymError as ParseGymError
 from .evaluation.evaluate import evaluate_oracle as evaluate_oracle
 from .evaluation.parsing import parse_with_policy as parse_with_policy
+from .ladder.levels import load_level as load_level
 from .observations.observer import Observer as Observer
 from .observations.vocabulary import Vocabulary as Vocabulary
 from .oracles.advice import Advice as Advice, label_costs as label_costs

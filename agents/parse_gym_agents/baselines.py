@@ -1,0 +1,68 @@
+"""The agents that `parse-gym bench` knows by name. Each is a function like a user's: from a level and a seed to a policy.
+
+None was tuned on the ladder. The two DQNs share their sizes and schedules, so that only the algorithm differs.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from stable_baselines3 import DQN
+from stable_baselines3.common.logger import Logger
+
+from parse_gym.errors import import_extra
+from parse_gym.ladder.levels import Level
+from parse_gym_agents.dqn import AveragedDuelingDQN
+from parse_gym_agents.imitation import AggreVaTe, BehaviourCloning, DAgger
+from parse_gym_agents.vec_env import make_vec_env
+
+Train = Callable[[Level, int], Any]
+
+ENVS = 64
+DQN_SETTINGS = {
+    "learning_rate": 1e-3,
+    "buffer_size": 100_000,
+    "learning_starts": 1000,
+    "batch_size": 256,
+    "train_freq": 1,
+    "target_update_interval": 20 * ENVS,
+}
+
+
+def random_moves(level: Level, seed: int) -> Any:
+    rng = np.random.default_rng(seed)
+    return lambda observations, masks: rng.random(masks.shape)
+
+
+def reinforce(algorithm: Any, settings: dict[str, Any], level: Level, seed: int) -> Any:
+    agent = algorithm(
+        "MultiInputPolicy" if level.words else "MlpPolicy",
+        make_vec_env(level.env_id, ENVS, **level.arguments),
+        gamma=0.99 if level.settings.get("reward") == "sparse" else 0.9,  # a last reward must reach the first step
+        policy_kwargs={"net_arch": [128]},
+        seed=seed,
+        **settings,
+    )
+    agent.set_logger(Logger(None, []))
+    return agent.learn(level.steps, log_interval=2**62)
+
+
+def maskable_ppo(level: Level, seed: int) -> Any:
+    algorithm = import_extra("sb3_contrib", "benchmarks").MaskablePPO
+    return reinforce(algorithm, {"learning_rate": 1e-3, "n_steps": 32, "batch_size": 256, "n_epochs": 4}, level, seed)
+
+
+def imitate(learner: Any, level: Level, seed: int) -> Any:
+    return learner(level.make_vec(ENVS, expert="learned"), hidden=[128], seed=seed).learn(level.steps)
+
+
+BASELINES: dict[str, Train] = {
+    "random": random_moves,
+    "sb3-dqn": partial(reinforce, DQN, DQN_SETTINGS),
+    "maskable-ppo": maskable_ppo,
+    "dqn": partial(reinforce, AveragedDuelingDQN, DQN_SETTINGS),
+    "cloning": partial(imitate, BehaviourCloning),
+    "dagger": partial(imitate, DAgger),
+    "aggrevate": partial(imitate, AggreVaTe),
+}

@@ -1,0 +1,1 @@
+"""A fixed ladder of generated tasks, on which agents are compared."""
