@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -51,14 +50,16 @@ def score(
     system: Annotated[str, typer.Argument(help="A parser's trees for the same text; - is standard input.")],
     as_json: JsonOption = False,
 ) -> None:
-    """Print UAS and LAS, as the official UD scorer computes them."""
+    """Print UAS, LAS and the other metrics of the official UD scorer."""
     if gold == system == "-":
         raise ParseGymError("only one of GOLD and SYSTEM can be standard input")
     result = treebank.score(gold, system)
     if as_json:
-        print(json.dumps({"uas": result.uas, "las": result.las} | asdict(result)))
+        scores = {name.lower(): metric.f1 for name, metric in result.metrics.items()}
+        counts = {name: metric._asdict() for name, metric in result.metrics.items()}
+        print(json.dumps(scores | vars(result) | {"metrics": counts}))
     else:
-        print(f"UAS {result.uas:.2f}\nLAS {result.las:.2f}")
+        print("\n".join(f"{name} {metric.f1:.2f}" for name, metric in result.metrics.items()))
 
 
 def download(

@@ -1,5 +1,6 @@
 import json
 import random
+from collections import Counter
 
 import pytest
 
@@ -7,7 +8,8 @@ from parse_gym.errors import FileError, ParseGymError
 from parse_gym.treebank import Score, read_sentences, score
 from tests.treebank.helpers import GOOD, INPUTS, conllu_of, official_scores, row
 
-LABELS = ["nmod", "nmod:poss", "obj"]
+LABELS = ["nmod", "nmod:poss", "obj", "case", "punct"]
+FEATS = ["_", "_", "Case=Nom|Number=Sing", "Number=Sing|Case=Nom|Own=Yes", "Own=Yes"]
 
 
 def random_heads(rng, count):
@@ -37,27 +39,33 @@ def random_analysis(rng, text):
                 lines.append(row(f"{number + 1}-{number + len(parts)}", token))
             for form in parts or [token]:
                 number += 1
-                lines.append(row(number, form, heads[number - 1], rng.choice(LABELS)))
+                head, label, tags = heads[number - 1], rng.choice(LABELS), rng.choices("AAAAB_", k=3)
+                more = [f"{rng.randint(0, len(heads))}:{rng.choice(LABELS)}", "1.1:obj", f"{head}:obj>nmod:poss"]
+                deps = rng.choice(["_", f"{head}:{label}", f"{head}:{label}|{rng.choice(more)}"])
+                cells = [number, form, *tags, rng.choice(FEATS), head, label, deps, "_\n"]
+                lines.append("\t".join(map(str, cells)))
         lines.append("\n")
     return "".join(lines)
 
 
 def assert_official(gold, system, save):
     ours = score(read_sentences(save(gold, "gold")), read_sentences(save(system, "system")))
-    uas, las = (official_scores(gold, system)[key] for key in ("UAS", "LAS"))
+    official = official_scores(gold, system)
+    uas, las = official["UAS"], official["LAS"]
+    assert ours.metrics == {name: (one.gold_total, one.system_total, one.correct) for name, one in official.items()}
     assert ours == Score(uas.gold_total, uas.system_total, uas.correct, las.correct), (gold, system)
     assert (ours.uas, ours.las) == (100 * uas.f1, 100 * las.f1)
     return ours
 
 
 def test_other_tokenizations_score_as_officially(save):
-    rng, correct = random.Random(0), 0
+    rng, correct = random.Random(0), Counter()
     for _ in range(400):
         text = "".join(rng.choices("ab", k=rng.randint(1, 25)))
         shared = random_analysis(rng, "abab") * rng.randint(0, 1)
         gold, system = (shared + random_analysis(rng, text) for _ in range(2))
-        correct += assert_official(gold, system, save).correct_heads
-    assert correct > 600
+        correct.update({name: one.correct for name, one in assert_official(gold, system, save).metrics.items()})
+    assert min(correct.values()) > 100
 
 
 def test_a_real_treebank_scores_as_officially(ud, save):
@@ -105,6 +113,6 @@ def test_nothing_has_no_score():
 def test_the_command(cli, save):
     gold, system = save(GOOD), GOOD.replace("nsubj", "obj")
     result = json.loads(cli("score", gold, "-", "--json", input=system).stdout)
-    assert (result["uas"], result["las"]) == (100, 50)
-    assert cli("score", gold, save(system, "system")).stdout == "UAS 100.00\nLAS 50.00\n"
+    assert (result["uas"], result["las"], result["upos"], result["correct_labelled"]) == (100, 50, 100, 1)
+    assert cli("score", gold, save(system, "system")).stdout.startswith("UAS 100.00\nLAS 50.00\nTokens 100.00\n")
     assert "cycle.conllu, line 3" in cli("score", INPUTS / "cycle.conllu", gold, ok=False).stderr

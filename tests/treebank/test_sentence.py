@@ -97,3 +97,25 @@ def test_standard_output_is_utf8_with_lf_whatever_the_console(monkeypatch):
     monkeypatch.setattr(sys, "stdout", console)
     write_sentences([Sentence.from_words(["犬"])], "-")
     assert console.buffer.getvalue() == (row(1, "犬") + "\n").encode()
+
+
+def test_with_columns_changes_a_copy_in_the_named_columns_alone():
+    before = Sentence.from_words(["Dogs", "bark"]).with_tree([2, 0], ["nsubj", "root"], [0.5, 0.5])
+    after = before.with_columns(lemmas=["dog", ""], xpos=["NNS", "VBP"], heads=[2, None], misc=["_", "A=b"])
+    assert after.to_conllu() == "1\tDogs\tdog\t_\tNNS\t_\t2\tnsubj\t_\t_\n2\tbark\t_\t_\tVBP\t_\t_\troot\t_\tA=b\n\n"
+    assert (after.lemmas, after.xpos, after.deps, after.misc) == (
+        ["dog", "_"],
+        ["NNS", "VBP"],
+        ["_", "_"],
+        ["_", "A=b"],
+    )
+    assert (before.lemmas, before.heads, after.confidences) == (["_", "_"], [2, 0], None)
+    for columns in [
+        {"lemmas": ["dog"]},
+        {"upos": ["A\tB", "C"]},
+        {"heads": [3, 0]},
+        {"forms": ["a", " "]},
+        {"xpos": "ab"},
+    ]:
+        with pytest.raises(ParseGymError):
+            before.with_columns(**columns)

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import index as as_integer
 from typing import TYPE_CHECKING, cast
 
 from parse_gym.errors import FileError, ParseGymError
 from parse_gym.treebank.conllu.rows import (
     DEPREL,
+    DEPS,
     FEATS,
     FORM,
     HEAD,
     ID,
+    LEMMA,
     MISC,
     NUMERALS,
     TOO_MANY_WORDS,
     UPOS,
     WIDTH,
+    XPOS,
     OtherRows,
     RowError,
     excerpt,
@@ -81,7 +84,7 @@ class Sentence:
             raise ParseGymError(f"word {[word.strip() for word in words].index('') + 1} is empty or only white space")
         count = len(words)
         tags, features = (
-            ["_"] * count if cells is None else [cell or "_" for cell in _column(name, cells, count)]
+            ["_"] * count if cells is None else _filled_column(name, cells, count)
             for name, cells in [("upos", upos), ("feats", feats)]
         )
         cells = ["_"] * (WIDTH * count)
@@ -142,6 +145,22 @@ class Sentence:
         return SYNTHETIC_COMMENT in self.comments
 
     @property
+    def lemmas(self) -> list[str]:
+        return self._cells[LEMMA::WIDTH]
+
+    @property
+    def xpos(self) -> list[str]:
+        return self._cells[XPOS::WIDTH]
+
+    @property
+    def deps(self) -> list[str]:
+        return self._cells[DEPS::WIDTH]
+
+    @property
+    def misc(self) -> list[str]:
+        return self._cells[MISC::WIDTH]
+
+    @property
     def multiword_tokens(self) -> list[tuple[int, int, str]]:
         """The first word's ID, the last word's ID and the form of each multiword token."""
         rows = (row.split("\t", 2) for _, row in self._other_rows)
@@ -174,6 +193,42 @@ class Sentence:
             self._first_row_line,
             self._closing_comments,
         )
+
+    def with_columns(
+        self,
+        *,
+        forms: Iterable[str] | None = None,
+        lemmas: Iterable[str] | None = None,
+        upos: Iterable[str] | None = None,
+        xpos: Iterable[str] | None = None,
+        feats: Iterable[str] | None = None,
+        heads: Iterable[int | None] | None = None,
+        deprels: Iterable[str] | None = None,
+        deps: Iterable[str] | None = None,
+        misc: Iterable[str] | None = None,
+    ) -> Sentence:
+        """A copy with other cells in these columns, one a word. An empty cell is "_" or "", or None in `heads`."""
+        count, changed = len(self.forms), replace(self, _cells=self._cells.copy())
+        if forms is not None:
+            changed.forms = Sentence.from_words(_column("forms", forms, count)).forms
+        for name, cells in [("upos", upos), ("feats", feats), ("deprels", deprels)]:
+            if cells is not None:
+                setattr(changed, name, _filled_column(name, cells, count))
+        for name, place, cells in [
+            ("lemmas", LEMMA, lemmas),
+            ("xpos", XPOS, xpos),
+            ("deps", DEPS, deps),
+            ("misc", MISC, misc),
+        ]:
+            if cells is not None:
+                changed._cells[place::WIDTH] = _filled_column(name, cells, count)
+        if heads is not None:
+            changed.heads = [None if head is None else as_integer(head) for head in heads]
+            if len(changed.heads) != count or not all(0 <= (head or 0) <= count for head in changed.heads):
+                raise ParseGymError(f"{count} words need {count} heads, each None or from 0 to {count}")
+        if heads is not None or deprels is not None:
+            changed.confidences = None
+        return changed
 
     def to_conllu(self, *, confidences: bool = False) -> str:
         """The sentence's lines and the blank one after them. `confidences` adds ArcConfidence= to MISC."""
@@ -237,6 +292,10 @@ def _column(name: str, values: Iterable[str], count: int | None = None) -> list[
     if "\t" in joined or "\n" in joined or "\r" in joined or encoding_fault(joined):
         raise ParseGymError(f"{name} cannot hold a tab, a line break, NUL or a surrogate: {excerpt(' '.join(cells))}")
     return cells
+
+
+def _filled_column(name: str, values: Iterable[str], count: int) -> list[str]:
+    return [cell or "_" for cell in _column(name, values, count)]
 
 
 def _with_confidence(misc: str, confidence: float) -> str:

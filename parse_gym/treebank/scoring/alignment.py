@@ -32,6 +32,7 @@ class Tokenization:
 
     def __init__(self, sentences: Iterable[Sentence]) -> None:
         self.words: list[Word] = []
+        self.sentence_spans: list[tuple[int, int]] = []
         tokens = []
         start = end = 0
         for sentence in sentences:
@@ -48,6 +49,7 @@ class Tokenization:
                 head = offset + head - 1 if head else ROOT
                 form = (form if inside else tokens[-1]).lower()
                 self.words.append(Word(start, end, inside, form, head, sentence.deprels[position], sentence, position))
+            self.sentence_spans.append((self.words[offset].start, end))
         self.text = "".join(tokens)
 
     def error_at(self, character: int, cause: str) -> ParseGymError:

@@ -1,38 +1,57 @@
-"""Attachment scores, equal to those of the official Universal Dependencies scorer."""
+"""Scores, equal to those of the official Universal Dependencies scorer."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from itertools import chain, zip_longest
-from typing import cast
+from typing import NamedTuple, cast
 
 from parse_gym.errors import FileError, ParseGymError
 from parse_gym.treebank.conllu.read import read_sentences
 from parse_gym.treebank.conllu.sentence import Sentence
 from parse_gym.treebank.conllu.text import Source, is_source, source_name
-from parse_gym.treebank.scoring.alignment import ROOT, Tokenization, align
+from parse_gym.treebank.scoring.alignment import Tokenization, align
+from parse_gym.treebank.scoring.criteria import CRITERIA, Annotation, universal_relation
+
+SENTENCES_AT_ONCE = 100
+
+
+class Metric(NamedTuple):
+    """How many items, such as words or sentences, each side has, and how many of the system's are right."""
+
+    gold: int
+    system: int
+    correct: int
+
+    @property
+    def f1(self) -> float:
+        """In percent. It is plain accuracy when both sides have the same words."""
+        return 100 * (2 * self.correct / (self.gold + self.system or 1))
 
 
 @dataclass(frozen=True)
 class Score:
-    """Counts of words. `correct_labelled` have both the right head and the right label."""
+    """Counts of words. `correct_labelled` have both the right head and the right label.
+
+    Attributes:
+        metrics: Every metric of the official scorer, under its name there, as in `metrics["UPOS"].f1`.
+    """
 
     gold_words: int
     system_words: int
     correct_heads: int
     correct_labelled: int
+    metrics: Mapping[str, Metric] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def uas(self) -> float:
         """Unlabelled attachment score in percent: an F1, which is plain accuracy when the words are the same."""
-        return self._f1(self.correct_heads)
+        return Metric(self.gold_words, self.system_words, self.correct_heads).f1
 
     @property
     def las(self) -> float:
         """Labelled attachment score in percent."""
-        return self._f1(self.correct_labelled)
-
-    def _f1(self, correct: int) -> float:
-        return 100 * (2 * correct / (self.gold_words + self.system_words))
+        return Metric(self.gold_words, self.system_words, self.correct_labelled).f1
 
 
 def score(gold: Iterable[Sentence] | Source, system: Iterable[Sentence] | Source) -> Score:
@@ -41,31 +60,45 @@ def score(gold: Iterable[Sentence] | Source, system: Iterable[Sentence] | Source
     Both must be trees over the same text, but may split it into other sentences and words.
     Each may be sentences, or a CoNLL-U file.
     """
-    golds, systems = _trees(gold), _trees(system)
-    words = heads = labelled = 0
-    gold_rest: list[Sentence] = []
-    system_rest: list[Sentence] = []
+    metrics = measure(gold, system, CRITERIA)
+    return Score(*metrics["UAS"], metrics["LAS"].correct, metrics)
+
+
+def measure(
+    gold: Iterable[Sentence] | Source, system: Iterable[Sentence] | Source, names: Iterable[str]
+) -> dict[str, Metric]:
+    """Only these metrics, which is quicker."""
+    totals, has_words = {name: Metric(0, 0, 0) for name in names}, False
+    for gold_text, system_text in _passages(_trees(gold), _trees(system)):
+        expected, has_words = Annotation(gold_text), has_words or bool(gold_text.words)
+        if not has_words:
+            cause = "no data: there are no gold sentences to score against"
+            raise FileError(source_name(gold), cause) if is_source(gold) else ParseGymError(cause)
+        found = Annotation(system_text, expected, {own: golds for golds, own in align(gold_text, system_text)})
+        for name, total in totals.items():
+            wanted, given = Counter(CRITERIA[name](expected)), Counter(CRITERIA[name](found))
+            matches = sum(times * wanted[item] for item, times in given.items())
+            totals[name] = Metric(total.gold + wanted.total(), total.system + given.total(), total.correct + matches)
+    return totals
+
+
+def same_label(gold: str, system: str) -> bool:
+    return gold == system or universal_relation(gold) == universal_relation(system)
+
+
+def _passages(golds: Iterator[Sentence], systems: Iterator[Sentence]) -> Iterator[tuple[Tokenization, Tokenization]]:
+    """Both sides a piece at a time while their words are the same, and then all the rest."""
+    held: tuple[list[Sentence], list[Sentence]] = [], []
     for expected, found in zip_longest(golds, systems):
-        if expected is None or found is None or not _same_words(expected, found):
-            gold_rest, system_rest = (
-                [sentence for sentence in chain([first], rest) if sentence is not None]
-                for first, rest in [(expected, golds), (found, systems)]
-            )
+        is_alike = expected is not None and found is not None and _same_words(expected, found)
+        if len(held[0]) == SENTENCES_AT_ONCE:
+            yield Tokenization(held[0]), Tokenization(held[1])
+            held = [], []
+        for sentences, first, rest in [(held[0], expected, golds), (held[1], found, systems)]:
+            sentences += [one for one in chain([first], () if is_alike else rest) if one is not None]
+        if not is_alike:
             break
-        words += len(expected)
-        for head, deprel, found_head, found_deprel in zip(
-            expected.heads, expected.deprels, found.heads, found.deprels, strict=True
-        ):
-            if head == found_head:
-                heads += 1
-                labelled += same_label(deprel, found_deprel)
-    if not words and not gold_rest:
-        cause = "no data: there are no gold sentences to score against"
-        raise FileError(source_name(gold), cause) if is_source(gold) else ParseGymError(cause)
-    rest = _score_aligned(Tokenization(gold_rest), Tokenization(system_rest))
-    return Score(
-        words + rest.gold_words, words + rest.system_words, heads + rest.correct_heads, labelled + rest.correct_labelled
-    )
+    yield Tokenization(held[0]), Tokenization(held[1])
 
 
 def _trees(sentences: Iterable[Sentence] | Source) -> Iterator[Sentence]:
@@ -76,19 +109,3 @@ def _trees(sentences: Iterable[Sentence] | Source) -> Iterator[Sentence]:
 
 def _same_words(gold: Sentence, system: Sentence) -> bool:
     return gold.forms == system.forms and gold.multiword_tokens == system.multiword_tokens
-
-
-def same_label(gold: str, system: str) -> bool:
-    return gold == system or gold.partition(":")[0] == system.partition(":")[0]
-
-
-def _score_aligned(gold: Tokenization, system: Tokenization) -> Score:
-    pairs = list(align(gold, system))
-    in_gold = {ROOT: ROOT} | {system_index: gold_index for gold_index, system_index in pairs}
-    matched = ((gold.words[gold_index], system.words[system_index]) for gold_index, system_index in pairs)
-    labels = [
-        same_label(expected.deprel, found.deprel)
-        for expected, found in matched
-        if in_gold.get(found.head) == expected.head
-    ]
-    return Score(len(gold.words), len(system.words), len(labels), sum(labels))
