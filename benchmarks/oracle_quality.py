@@ -107,7 +107,14 @@ def paper(work: Path) -> dict:
         splits = find_splits(Path(os.environ["PARSE_GYM_UD"], name))
         train, dev, folder = Treebank.load(splits.train), Treebank.load(splits.dev), work / f"{name}-hybrid-static"
         parser, run = train_parser(
-            train, dev, oracle=load_oracle("static", "hybrid"), out=folder, resume=True, size="small", minutes=0.4
+            train,
+            dev,
+            oracle=load_oracle("static", "hybrid"),
+            out=folder,
+            resume=True,
+            size="small",
+            parser_only=True,
+            minutes=0.4,
         )
         actions = parser.transitions(dev)
         projective = np.flatnonzero(derivable("hybrid", dev))  # the only trees where the paper's exact oracle is exact

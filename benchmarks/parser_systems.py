@@ -22,7 +22,9 @@ def trained(folder: Path, system: str, work: Path) -> tuple[Parser, dict]:
     splits, oracle = find_splits(folder), load_oracle("learned", system)
     train, dev, test = map(Treebank.load, (splits.train, splits.dev, splits.test))
     out = work / f"{folder.name}-{system}-{oracle.identity.split()[-1]}"
-    parser, report = train_parser(train, dev, oracle=oracle, out=out, size="small", seed=SEED, resume=True)
+    parser, report = train_parser(
+        train, dev, oracle=oracle, out=out, size="small", parser_only=True, seed=SEED, resume=True
+    )
     steps = sum(map(len, parser.transitions(test))) / sum(map(len, test))
     figures = {"dev_las": report.dev_las, "test_las": score(test, parser.parse(test)).las, "steps_a_word": steps}
     figures["training_cpu_minutes"] = report.cpu_minutes

@@ -1,93 +1,93 @@
-"""Learning curves and final regret on ParseEnv-Swap-v0: our agent, its ablations, MaskablePPO and SB3's own DQN.
+"""Excess loss on ParseEnv-Swap-v0 of our DQN, its ablations and SB3's own DQN, at equal steps and equal CPU time.
 
     python benchmarks/rl_curves.py
 
-Each run gets the same CPU time on one core, measuring excluded. Runs already in benchmarks/results/rl_curves.json are
-skipped. All see the paper's features and reward, on generated trees, and all but one forked episodes.
+All see the paper's features and reward, on generated trees, and all but one forked episodes. Each of the two algorithms
+takes the best of the same four settings, by one run on dev trees, and the ablations take ours. Runs already in
+benchmarks/results/rl_curves.json are skipped.
 """
 
-import json
 import time
+from functools import partial
 from pathlib import Path
+from statistics import fmean
 
-import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
-from parse_gym import evaluate_oracle, generate_trees
-from parse_gym.files import atomic_write
+from parse_gym import ExactOracle, generate_trees
+from parse_gym.evaluation.evaluate import default_trees
+from parse_gym.evaluation.fair import FairStates, fair_states, score_fairly
+from parse_gym.evaluation.player import Player
 from parse_gym_agents import AveragedDuelingDQN, make_vec_env
+from parse_gym_pipeline.bench.store import RunStore
 
-RESULTS = Path(__file__).parent / "results" / "rl_curves.json"
-MEASURED_AT = (10, 20, 30, 45, 60, 90, 120, 150, 180)  # CPU seconds
-SEEDS, ENVS = (0, 1, 2), 64
-CURVE_TREES = generate_trees(100, seed=77, max_length=40)
+STORE = RunStore(Path(__file__).parent / "results" / "rl_curves.json")
+SEEDS, TUNING_SEED, ENVS, STEPS, POINTS = (0, 1, 2), 99, 64, 100_000, 4
+SETTINGS = [{"learning_rate": rate, "gamma": gamma} for rate in (1e-3, 3e-3) for gamma in (0.8, 0.9)]
+OURS, STOCK = "AveragedDuelingDQN", "SB3's DQN"
 
-# SB3's DQN gets our sizes and rates, so that only the algorithm differs.
-STOCK = {"learning_rate": 1e-3, "buffer_size": 100_000, "learning_starts": 1000, "batch_size": 256, "gamma": 0.9}
-STOCK |= {"train_freq": 1, "target_update_interval": 20 * ENVS, "policy_kwargs": {"net_arch": [128]}}
+# SB3's DQN gets our sizes and schedules, so that only the algorithm differs.
+SIZES = {"buffer_size": 100_000, "learning_starts": 1000, "batch_size": 256, "train_freq": 1}
+SIZES |= {"target_update_interval": 20 * ENVS, "policy_kwargs": {"net_arch": [128]}}
 AGENTS = {
-    "AveragedDuelingDQN": (AveragedDuelingDQN, {}, True),
+    OURS: (AveragedDuelingDQN, {}, True),
+    STOCK: (DQN, SIZES, True),
     "without averaging": (AveragedDuelingDQN, {"n_averaged": 1}, True),
     "without dueling": (AveragedDuelingDQN, {"dueling": False}, True),
     "without prioritized replay": (AveragedDuelingDQN, {"prioritized": False}, True),
     "without forking": (AveragedDuelingDQN, {}, {"probability": 0}),
-    "MaskablePPO": (MaskablePPO, {"gamma": 0.9, "n_steps": 32, "batch_size": 256}, True),
-    "SB3's DQN": (DQN, STOCK, True),
 }
 
 
-def measure(agent, trees=None) -> dict:
-    result = evaluate_oracle(agent, "swap", trees, max_states=1000 if trees else 5000, budget=5000)
-    return {
-        key: round(result[key], 4)
-        for key in ("suboptimal_percent", "mean_regret", "wrong_heads_percent", "coverage_percent")
-    }
-
-
 class Curve(BaseCallback):
-    def __init__(self) -> None:
-        super().__init__()
-        self.points, self.start = [], time.process_time()
+    """Scores the agent at even intervals. The time that this takes is not counted."""
 
-    @property
-    def seconds(self) -> float:
-        return time.process_time() - self.start
+    def __init__(self, fair: FairStates, steps: int, points: int) -> None:
+        super().__init__()
+        self.fair, self.interval, self.points, self.start = fair, steps // points, [], time.process_time()
 
     def _on_step(self) -> bool:
-        if (seconds := self.seconds) >= MEASURED_AT[len(self.points)]:
+        if self.num_timesteps >= self.interval * (len(self.points) + 1):
+            seconds = time.process_time() - self.start
+            excess = round(score_fairly(Player(self.model, "swap"), self.fair).excess_loss_percent, 3)
             self.points.append(
-                {"cpu_seconds": round(seconds), "steps": self.num_timesteps} | measure(self.model, CURVE_TREES)
+                {"steps": self.num_timesteps, "cpu_seconds": round(seconds, 1), "excess_loss_percent": excess}
             )
             self.start = time.process_time() - seconds
-        return len(self.points) < len(MEASURED_AT)
+        return True
 
 
-def run(name: str, seed: int) -> dict:
+def measure(name: str, settings: dict, seed: int, steps: int, fair: FairStates, points: int) -> dict:
     algorithm, arguments, fork = AGENTS[name]
-    agent = algorithm("MlpPolicy", make_vec_env("ParseEnv-Swap-v0", ENVS, fork=fork), seed=seed, **arguments)
+    envs = make_vec_env("ParseEnv-Swap-v0", ENVS, fork=fork)
+    agent = algorithm("MlpPolicy", envs, seed=seed, **arguments | settings)
     agent.set_logger(Logger(None, []))
-    curve = Curve()
-    if isinstance(agent, DQN):  # the usual schedule, but by the clock
-        agent.exploration_schedule = lambda _: float(np.interp(curve.seconds, [0, MEASURED_AT[-1] / 10], [1, 0.05]))
-    agent.learn(2**62, curve, log_interval=2**62)
-    return {"agent": name, "seed": seed, "curve": curve.points, "final": measure(agent)}
+    agent.learn(steps, curve := Curve(fair, steps, points), log_interval=2**62)
+    return {"curve": curve.points}
+
+
+def run(name: str, settings: dict, seed: int, fair: FairStates, stage: str, steps: int = STEPS) -> dict:
+    work = partial(measure, name, settings, seed, steps, fair, POINTS if stage == "equal steps" else 1)
+    return STORE.run(work, stage=stage, agent=name, settings=settings, seed=seed)["curve"][-1]
 
 
 def main() -> None:
     torch.set_num_threads(1)
-    warm_up = AveragedDuelingDQN("MlpPolicy", make_vec_env("ParseEnv-Swap-v0", ENVS)).learn(2000)
-    measure(warm_up, CURVE_TREES)  # compiles the kernels, which no run should pay for
-    runs = json.loads(RESULTS.read_text()) if RESULTS.exists() else []
+    dev, test = (fair_states(ExactOracle("swap"), trees) for trees in (generate_trees(300, seed=77), default_trees()))
+    measure(OURS, {}, 0, 2000, dev, 1)  # compiles the kernels, which no run should pay for
+    best = {
+        name: min(SETTINGS, key=lambda one: run(name, one, TUNING_SEED, dev, "tuning")["excess_loss_percent"])
+        for name in (OURS, STOCK)
+    }
+    seconds = {
+        name: fmean(run(name, best.get(name, best[OURS]), seed, test, "equal steps")["cpu_seconds"] for seed in SEEDS)
+        for name in AGENTS
+    }
     for seed in SEEDS:
-        for name in AGENTS:
-            if not any((done["agent"], done["seed"]) == (name, seed) for done in runs):
-                runs.append(run(name, seed))
-                with atomic_write(RESULTS) as stream:
-                    stream.write(("[\n" + ",\n".join(map(json.dumps, runs)) + "\n]\n").encode())
+        run(STOCK, best[STOCK], seed, test, "equal time", round(STEPS * seconds[OURS] / seconds[STOCK]))
 
 
 if __name__ == "__main__":

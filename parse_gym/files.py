@@ -16,6 +16,7 @@ from typing import Any, BinaryIO
 from parse_gym.errors import FileError
 
 StrPath = str | os.PathLike[str]
+CACHE_VARIABLE = "PARSE_GYM_CACHE"
 ON_WINDOWS = os.name == "nt"
 STAGED_NAME = re.compile(r"\.(?P<target>.+)\.[0-9a-f]{8}\.tmp", re.DOTALL)
 SECONDS_BEFORE_RENAMING_AGAIN = (0.1, 0.4, 1.5)
@@ -114,3 +115,12 @@ def read_toml(path: StrPath) -> dict[str, Any]:
         raise FileError(path, "is not valid UTF-8", line=data.count(b"\n", 0, error.start) + 1) from error
     except tomllib.TOMLDecodeError as error:
         raise FileError(path, f"is not valid TOML: {error}") from error
+
+
+def cache_folder() -> Path:
+    """For downloads and other files that can be made again."""
+    if folder := os.environ.get(CACHE_VARIABLE):
+        return Path(folder).expanduser()
+    import pooch
+
+    return pooch.os_cache("parse-gym")

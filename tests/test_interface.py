@@ -18,8 +18,8 @@ ROOT = Path(__file__).parents[1]
 def parameters(line):
     """The positional ones, and the keyword-only ones."""
     words = re.findall(r"[^(), ]+", line.partition("(")[2])
-    star = words.index("*") if "*" in words else len(words)
-    return words[:star], words[star + 1 :]
+    star = next((index for index, word in enumerate(words) if word == "*" or word[:2] == "**"), len(words))
+    return words[:star], [word for word in words[star:] if word != "*"]
 
 
 def accepts_the_calls(new, old):

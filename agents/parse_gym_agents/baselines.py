@@ -1,4 +1,4 @@
-"""The agents that `parse-gym bench` knows by name. Each is a function like a user's: from a level and a seed to a policy.
+"""The agents that `parse-gym bench` knows by name. Like a user's, each makes a policy from a level and a seed.
 
 None was tuned on the ladder. The two DQNs share their sizes and schedules, so that only the algorithm differs.
 """

@@ -16,7 +16,6 @@ from torch import nn
 from parse_gym.envs.task import Task
 from parse_gym.errors import ParseGymError
 from parse_gym.observations.observer import combine, map_arrays, take
-from parse_gym.oracles.advice import LEAST_MARGIN
 from parse_gym_agents.binary_linear import BinaryLinear
 from parse_gym_agents.embeddings import TokenEmbeddings
 from parse_gym_agents.masks import masks_in
@@ -39,6 +38,8 @@ class BehaviourCloning:
         network: Your own module, from a batch of observations to a score for each action. By default, an MLP.
         hidden: The widths of that MLP's hidden layers.
         dropout: The share of its embedded inputs that it drops in training.
+        temperature: When the network plays in training, it draws its move from the softmax of its scores over this,
+            so that it errs even on sentences that it has learned by heart. At 0 it takes the best.
         rounds: How often playing and training take turns.
         replays: How many states are drawn for training, for each step played.
     """
@@ -52,6 +53,7 @@ class BehaviourCloning:
         dropout: float = 0.0,
         learning_rate: float = 3e-3,
         batch_size: int = 256,
+        temperature: float = 2.0,
         rounds: int = 20,
         replays: float = 4,
         seed: int = 0,
@@ -67,7 +69,7 @@ class BehaviourCloning:
         self.envs, self.observation_space, self.action_space = envs, envs.single_observation_space, task.spaces()[1]
         self.task = task.description() | {"wrapped": self.observation_space != task.spaces()[0]}
         self._learning_rate, self._batch_size, self._rounds, self._replays = learning_rate, batch_size, rounds, replays
-        self._rng, self._device = np.random.default_rng(seed), device
+        self._rng, self._device, self._temperature = np.random.default_rng(seed), device, temperature
         torch.manual_seed(seed)
         if network is None:
             network = make_network(self.observation_space, len(task.action_names), hidden, dropout)
@@ -112,11 +114,14 @@ class BehaviourCloning:
                 raise ParseGymError("these observations are not the env's own, so give action_masks=")
             action_masks = masks_in(observation, int(self.action_space.n))
         is_batch = np.ndim(action_masks) == 2
-        self.network.eval()
-        with torch.no_grad():
-            batch = observation if is_batch else map_arrays(lambda array: np.asarray(array)[None], observation)
-            scores = self.network(self._tensors(batch)).numpy(force=True)
+        scores = self._scores(
+            observation if is_batch else map_arrays(lambda array: np.asarray(array)[None], observation)
+        )
         return np.where(action_masks, scores if is_batch else scores[0], -np.inf).argmax(axis=-1), state
+
+    @torch.no_grad()
+    def _scores(self, observations: Any) -> np.ndarray:
+        return self.network.eval()(self._tensors(observations)).numpy(force=True)
 
     def _play(self, position: tuple[Any, dict[str, Any]], vector_steps: int) -> tuple[Any, dict[str, Any]]:
         (observations, infos), share = position, self.expert_share(self._rounds_done)
@@ -125,7 +130,8 @@ class BehaviourCloning:
             self._seen.append(take((observations, infos["costs"], targets), masks.sum(axis=1) > 1))
             actions = ((1 + self._rng.random(targets.shape)) * targets).argmax(axis=1)
             if share < 1:
-                own, _ = self.predict(observations, action_masks=masks)
+                scores = self._scores(observations) + self._temperature * self._rng.gumbel(size=masks.shape)
+                own = np.where(masks, scores, -np.inf).argmax(axis=1)
                 actions = np.where(self._rng.random(len(own)) < share, actions, own)
             observations, *_, infos = self.envs.step(actions)
             self.num_timesteps += self.envs.num_envs
@@ -154,15 +160,11 @@ class DAgger(BehaviourCloning):
 
 
 class AggreVaTe(DAgger):
-    """DAgger that learns how much each action costs, and takes the cheapest (Ross and Bagnell 2014).
+    """DAgger that weighs each mistake by what it costs (Ross and Bagnell 2014).
 
-    The expert knows the cost to go of every action, so none has to be tried out. A free move that is no target is
-    charged a little, or the network would learn to put work off.
+    The expert knows the cost to go of every action, so none has to be tried out.
     """
 
     def loss(self, scores: torch.Tensor, costs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
-        """The squared error of minus the costs, but for a constant in each state, which changes no choice."""
-        legal = costs.isfinite()
-        errors = torch.where(legal, scores + costs.clamp(min=LEAST_MARGIN).masked_fill(targets | ~legal, 0), 0)
-        centred = errors - errors.sum(dim=1, keepdim=True) / legal.sum(dim=1, keepdim=True)
-        return (centred * legal).square().sum(dim=1).mean()
+        """Softmax-margin, which bounds the cost of the best-scored action: each must trail by its cost."""
+        return super().loss(scores + costs.nan_to_num(posinf=0), costs, targets)

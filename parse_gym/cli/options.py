@@ -26,6 +26,14 @@ SizeOption = Annotated[Size, typer.Option(help="The faster network, or the more 
 IncrementalOption = Annotated[
     bool, typer.Option("--incremental", help="Read from left to right, with one word of look-ahead.")
 ]
+ParserOnlyOption = Annotated[bool, typer.Option("--parser-only", help="Learn only heads and labels, which is quicker.")]
+EncoderOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME_OR_FOLDER", help="A pretrained Hugging Face encoder, such as FacebookAI/xlm-roberta-base."
+    ),
+]
+FineTuneOption = Annotated[bool, typer.Option("--fine-tune", help="Train the --encoder too. That calls for a GPU.")]
 OracleOption = Annotated[str, typer.Option(help=ORACLES_HELP)]
 AllTreesOption = Annotated[
     bool, typer.Option("--all-trees", help="Under the paper recipe, keep trees that the system cannot derive.")

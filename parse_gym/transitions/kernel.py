@@ -21,6 +21,7 @@ from parse_gym.transitions.rows import (
     copy_state as copy_state,
     gold_head as gold_head,
     gold_heads as gold_heads,
+    has_same_words as has_same_words,
     head_of as head_of,
     headless_words as headless_words,
     is_done as is_done,

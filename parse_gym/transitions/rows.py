@@ -132,6 +132,15 @@ def copy_state(source: np.ndarray, target: np.ndarray) -> None:
         target[cell] = source[cell]
 
 
+@hot
+def has_same_words(one: np.ndarray, other: np.ndarray) -> bool:
+    """Whether two states of one sentence have the same stack and buffer."""
+    same = one[STACK_SIZE] == other[STACK_SIZE] and one[BUFFER_FRONT] == other[BUFFER_FRONT]
+    for word in range(1, length(one) + 1 if same else 0):
+        same &= place_of(one, word) == place_of(other, word)
+    return same and one[BUFFER_EMPTIED] == other[BUFFER_EMPTIED]
+
+
 @inner
 def start(row: np.ndarray, gold_heads: np.ndarray) -> None:
     """Make `row` the initial state. `gold_heads[i]` is the head of word i + 1, or NONE."""

@@ -1,4 +1,6 @@
+from .analysis import ScoredParse as ScoredParse
 from .incremental import IncrementalParse as IncrementalParse
 from .parser import Parser as Parser
+from .training.distill import distill_parser as distill_parser
 from .training.report import TrainingReport as TrainingReport
 from .training.train import train_parser as train_parser

@@ -77,7 +77,9 @@ class IncrementalParse:
             alone = Sentence.from_words([word], [upos or "_"], [feats or "_"])
         except ParseGymError as error:
             raise ParseGymError(f"cannot read {word!r} as the next word: {error}") from None
-        self._encoder.project(self._encoder.encode_next(self._lstms, alone), self._products[len(self._words)])
+        self._encoder.project(
+            "slots", [self._encoder.encode_next(self._lstms, alone)], self._products[len(self._words)]
+        )
         self._words.append((alone.forms[0], alone.upos[0], alone.feats[0]))
         self._heads.append(None)
         self._deprels.append(None)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from parse_gym.oracles.base import Oracle
 from parse_gym.oracles.loading import load_oracle, shipped_oracle_path
@@ -83,13 +84,11 @@ def teach_and_score(
     out: Path,
     options: TrainingOptions,
     *,
-    size: str,
-    all_trees: bool,
-    incremental: bool = False,
     tune_oracle: bool = False,
     stage: Stage = lambda _: nullcontext(),
+    **kind: Any,
 ) -> RunResult:
-    """Train a parser into `out`, and leave its parse of `test` there too."""
+    """Train a parser into `out`, and leave its parse of `test` there too. `kind` goes to `train_parser`."""
     if tune_oracle:
         teacher = TuningOracle(teacher, load_trees(train), options.seed, options.device)
     with stage("parser") as progress:
@@ -98,10 +97,8 @@ def teach_and_score(
             dev,
             oracle=teacher,
             out=out,
-            size=size,
-            incremental=incremental,
-            all_trees=all_trees,
             progress=progress,
+            **kind,
             **asdict(options),
         )
     if isinstance(teacher, TuningOracle) and "tuning_updates" in teacher.current.training:

@@ -15,7 +15,8 @@ def test_a_target_is_the_moves_own_price_plus_the_value_of_the_state_after_it():
     states = noisy_states("swap", generate_trees(6, seed=1, max_length=7), noise=0.4)
     found, legal = agent._backed_up(rows_of(states, states.system))
     for state, targets, mask in zip(states, found.numpy(), legal.tolist(), strict=True):
-        now = Configuration(tuple(state.gold_heads), state.stack, state.buffer)
+        arcs = frozenset((head, word) for word, head in enumerate(state.heads, 1) if head is not None)
+        now = Configuration(tuple(state.gold_heads), state.stack, state.buffer, arcs)
         assert mask == [now.is_legal(move) for move in state.system.moves]
         for action in np.flatnonzero(mask):
             move, child = state.system.moves[action], state.apply(action)

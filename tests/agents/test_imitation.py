@@ -44,9 +44,7 @@ def test_worked_losses():
     scores = torch.tensor([[1.0, 2.0, 4.0, 99.0]]).log()
     costs, targets = torch.tensor([[0, 0, 2, torch.inf]]), torch.tensor([[True, False, False, False]])
     assert DAgger(words()).loss(scores, costs, targets | (costs == 0)).item() == pytest.approx(-np.log(3 / 7))
-    learner = AggreVaTe(words())
-    assert learner.loss(torch.tensor([[5, 4.6, 3, 99]]), costs, targets).item() == pytest.approx(0, abs=1e-9)
-    assert learner.loss(torch.tensor([[5, 4.6, 6, 99]]), costs, targets).item() == pytest.approx(1 + 1 + 4)
+    assert AggreVaTe(words()).loss(scores, costs, targets).item() == pytest.approx(np.log(1 + 2 + 4 * np.e**2))
 
 
 def test_a_seed_repeats_and_one_observation_gets_one_action():

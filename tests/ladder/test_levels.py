@@ -10,6 +10,20 @@ from parse_gym.ladder.levels import LEVELS
 from parse_gym.treebank.gold_trees import load_trees
 from parse_gym.trees.projectivity import non_projective_arcs
 
+# Of the trees of ladder 1. A level that changes needs a new version.
+CHECKSUMS = {
+    "tree-short": 3158578961,
+    "tree-long": 3645166419,
+    "tree-crossing": 1093535322,
+    "tree-sparse": 3158578961,
+    "tree-longer-test": 81934970,
+    "words-short": 1582022522,
+    "words-crossing": 2903915989,
+    "words-lookahead-1": 2903915989,
+    "words-sparse": 207107904,
+    "words-longer-test": 3063278264,
+}
+
 
 def test_the_guess_is_the_commonest_tree_of_a_sentence_that_has_several():
     """Sentences are pooled by what decides their tree: their tags, and the classes of their words."""

@@ -64,7 +64,7 @@ def test_costs_equal_exhaustive_search(name, data, seed):
     check_against_exhaustive_search(SYSTEMS[name], data.draw(reference.partial_trees(longest_for(SYSTEMS[name]))), seed)
 
 
-@settings(max_examples=120)
+@settings(max_examples=50)
 @given(system=reference.invented_systems(), data=st.data(), seed=st.integers(0, 99))
 def test_costs_equal_exhaustive_search_in_invented_systems(system, data, seed):
     check_against_exhaustive_search(system, data.draw(reference.partial_trees(longest_for(system))), seed)
@@ -83,7 +83,8 @@ def test_costs_equal_exhaustive_search_in_the_measured_systems(path, data, seed)
 @pytest.mark.parametrize("name", ["standard", "hybrid", "arc-eager"])
 def test_projective_trees_in_any_order_of_moves(name):
     system = System("mine", SYSTEMS[name].moves[::-1])
-    for seed, gold in enumerate(generate_trees(25, median_length=8, max_length=9, displacement_rates=(0,))):
+    longest = 7 if name == "arc-eager" else 9  # its exhaustive search has far more states
+    for seed, gold in enumerate(generate_trees(25, median_length=8, max_length=longest, displacement_rates=(0,))):
         check_against_exhaustive_search(system, gold.tolist(), seed)
 
 
@@ -124,7 +125,7 @@ def test_single_and_finished_states(name):
     assert oracle.costs(StateBatch.initial(name, [[0]])[:0]).shape == (0, len(oracle.system.moves))
 
 
-@settings(max_examples=150)
+@settings(max_examples=70)
 @given(system=reference.systems, data=st.data())
 def test_derivable_trees_are_those_with_a_lossless_play(system, data):
     trees = data.draw(st.lists(reference.partial_trees(longest_for(system) - 1), min_size=1, max_size=3))

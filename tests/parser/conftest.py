@@ -7,6 +7,7 @@ from parse_gym.treebank import toy_treebank
 from parse_gym_parser import train_parser
 from parse_gym_parser.training import recipes
 from parse_gym_parser.training.schedules import EarlyStopping, FixedEpochs
+from tests.parser.lemmatized import lemmatized
 
 
 def shrunk(recipe, **changes):
@@ -14,6 +15,9 @@ def shrunk(recipe, **changes):
     inputs, encoder = replace(shape.inputs, form=16, upos=16, feats=16), replace(shape.encoder, units=16)
     shape = replace(shape, inputs=inputs, encoder=encoder, state_features=replace(shape.state_features, units=32))
     return replace(recipe, architecture=shape, **changes)
+
+
+TINY = {"tuned": shrunk(recipes.SMALL), "tagger": shrunk(recipes.with_tagger(recipes.SMALL))}
 
 
 @pytest.fixture(scope="session")
@@ -24,7 +28,7 @@ def train():
     def run(out, *, recipe="tuned", oracle="static", system="swap", epochs=2, patience=5, **options):
         stopping = EarlyStopping(most_steps=8 * epochs, check_steps=(8, 8), patience=patience)
         tiny = {
-            "tuned": shrunk(recipes.SMALL, schedule=FixedEpochs(epochs)),
+            **{name: replace(one, schedule=FixedEpochs(epochs)) for name, one in TINY.items()},
             "paper": shrunk(recipes.PAPER, schedule=stopping, learning_rate=0.02),
         }
         teacher = load_oracle(oracle, system) if isinstance(oracle, str) else oracle
@@ -36,9 +40,10 @@ def train():
 @pytest.fixture(scope="session")
 def folders(train, tmp_path_factory):
     """A trained parser of each recipe."""
-    found = {recipe: tmp_path_factory.mktemp(recipe) for recipe in ("tuned", "paper")}
+    found = {recipe: tmp_path_factory.mktemp(recipe) for recipe in ("tuned", "paper", "tagger")}
     train(found["tuned"], oracle="learned", epochs=20)
     train(found["paper"], recipe="paper", epochs=60, patience=60)  # so small a dev set would stop it by chance
+    train(found["tagger"], recipe="tagger", train=lemmatized(toy_treebank(200, 0)), epochs=25)
     return found
 
 

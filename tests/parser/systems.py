@@ -20,10 +20,13 @@ ALL_SYSTEMS = SYSTEMS | {
 
 def random_model(name, seed, incremental=False, favourite=None):
     """The action `favourite` is taken whenever it is allowed."""
-    shape, rng = shrunk(find_recipe("tuned", "small", incremental)).architecture, np.random.default_rng(seed)
+    shape, rng = (
+        shrunk(find_recipe("tuned", "small", incremental, parser_only=True)).architecture,
+        np.random.default_rng(seed),
+    )
     blueprint = Blueprint(ALL_SYSTEMS[name], shape, Vocabulary.collect(shape.inputs.name, toy_treebank(30)))
     weights = {name: rng.normal(0, 0.3, sizes).astype(np.float32) for name, sizes in blueprint.weight_shapes.items()}
     weights["learned_rows"] /= 3  # so that the words decide
     if favourite is not None:
         weights["actions.bias"][favourite] = 1e4
-    return Model(blueprint, weights)
+    return Model(blueprint, weights, np.zeros(blueprint.signals))

@@ -55,8 +55,10 @@ def test_the_character_cnn_is_a_convolution_of_each_word():
 def test_the_compiled_encoder_agrees_with_torch(folders, held_out, recipe):
     model, sentences = Model.load(folders[recipe]), [*held_out, Sentence.from_words(["ж", "long" * 30])]
     compiled, reference = open_encoder(model, "cpu"), open_encoder(model, "cpu:0")
-    np.testing.assert_allclose(compiled.encode(sentences) / ONE, reference.encode(sentences), atol=0.02)
-    np.testing.assert_allclose(*(slot_table(model, one, sentences) for one in (compiled, reference)), atol=0.03)
+    for ours, theirs in zip(compiled.encode(sentences), reference.encode(sentences), strict=True):
+        np.testing.assert_allclose(ours / ONE, theirs, atol=0.02)
+    tables = (slot_table(model, one, one.encode(sentences)) for one in (compiled, reference))
+    np.testing.assert_allclose(*tables, atol=0.03)
     assert score(Parser(model).parse(held_out), Parser(model, device="cpu:0").parse(held_out)).las > 99
 
 
@@ -64,7 +66,8 @@ def test_the_compiled_encoder_agrees_with_torch(folders, held_out, recipe):
 @torch.no_grad()
 def test_the_compiled_scorers_agree_with_torch(folders, held_out, recipe):
     model, offsets = Model.load(folders[recipe]), np.cumsum([0, *map(len, held_out)])
-    blueprint, table = model.blueprint, slot_table(model, open_encoder(model, "cpu"), held_out)
+    encoder = open_encoder(model, "cpu")
+    blueprint, table = model.blueprint, slot_table(model, encoder, encoder.encode(held_out))
     scorer, network = action_scorer(blueprint, model.weights.get, table), Network(blueprint)
     network.load_state_dict({name: torch.from_numpy(weight) for name, weight in model.weights.items()})
     found = greedy_search(blueprint, scorer, offsets)

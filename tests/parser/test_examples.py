@@ -5,6 +5,7 @@ import pytest
 
 from parse_gym import generate_trees, load_oracle, load_system
 from parse_gym.treebank import toy_treebank
+from parse_gym_parser.model.blueprint import Blueprint
 from parse_gym_parser.model.vocabulary import Vocabulary
 from parse_gym_parser.training.examples import Examples, heads_of, hold_out, lift_until_derivable
 from parse_gym_parser.training.recipes import BASE, PAPER
@@ -35,9 +36,8 @@ def test_held_out_sentences_are_not_trained_on():
 @pytest.mark.parametrize("recipe", [PAPER, replace(BASE, batch_words=100)])
 def test_an_epoch_shows_every_tree_once(recipe):
     sentences = toy_treebank(95)
-    examples = Examples(
-        sentences, heads_of(sentences), Vocabulary.collect(recipe.architecture.inputs.name, sentences), recipe, 0
-    )
+    blueprint = Blueprint(None, recipe.architecture, Vocabulary.collect(recipe.architecture.inputs.name, sentences))
+    examples = Examples(sentences, heads_of(sentences), blueprint, recipe, 0)
     batches = [examples.batch(step, np.random.default_rng(0)) for step in range(examples.steps_per_epoch)]
     shown = [tree.tolist() for batch in batches for tree in np.split(batch.heads, batch.offsets[1:-1])]
     assert sorted(shown) == sorted(heads_of(sentences))

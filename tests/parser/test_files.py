@@ -16,6 +16,7 @@ from parse_gym import ParseGymError, load_oracle
 from parse_gym.model_files import METADATA_KEY, ModelFormat
 from parse_gym_parser import Parser, train_parser
 from parse_gym_parser.model.migration import migrate
+from parse_gym_parser.model.parts import LOGISTIC, Part
 from parse_gym_parser.model.stored import PARSER_FILE, PARSER_FORMAT, Model
 from parse_gym_parser.training.recipes import PAPER, SMALL, Recipe
 
@@ -76,7 +77,9 @@ def test_a_recipe_of_format_1_gets_the_choices_that_its_flag_stood_for(paper, ep
     old |= {"architecture": architecture, "epochs": epochs, "most_steps": 50_000, "check_steps": (50, 2_000)}
     migrate({}, {"kind": "parser checkpoint", "format_version": 1, "recipe": old})
     state_features = replace(expected.architecture.state_features, name="slots-1" if paper else "slots-and-facts-1")
-    architecture = replace(expected.architecture, state_features=state_features)
+    architecture = replace(
+        expected.architecture, state_features=state_features, confidence=Part(LOGISTIC), head_picker=None
+    )
     assert Recipe.from_dict(old) == replace(expected, architecture=architecture)
 
 

@@ -11,7 +11,7 @@ from parse_gym.treebank import score
 from parse_gym.trees.heads import MAX_WORDS
 from parse_gym_parser import Parser
 from parse_gym_parser.decoding import confidence
-from parse_gym_parser.model.parts import AFFIXES, CHARACTERS, LOGISTIC_SIGNALS
+from parse_gym_parser.model.parts import AFFIXES, CHARACTERS
 from parse_gym_parser.model.stored import Model
 from parse_gym_parser.model.vocabulary import Vocabulary
 
@@ -111,7 +111,7 @@ def test_confidences_tell_right_arcs_from_wrong_ones(train, held_out, tmp_path):
 
 def test_calibration_recovers_known_probabilities():
     rng = np.random.default_rng(0)
-    signals, truth = rng.normal(size=(20_000, LOGISTIC_SIGNALS)), rng.normal(0, 0.5, LOGISTIC_SIGNALS)
+    signals, truth = rng.normal(size=(20_000, 17)), rng.normal(0, 0.5, 17)
     right = rng.random(len(signals)) < 1 / (1 + np.exp(-signals @ truth))
     np.testing.assert_allclose(confidence.calibrate(signals, right), truth, atol=0.08)
 

@@ -236,7 +236,7 @@ def test_an_object_that_has_only_margins_teaches_as_its_oracle_does(train, tmp_p
 
 @pytest.mark.parametrize("recipe", ["tuned", "paper"])
 def test_a_giant_sentence_is_set_aside_and_reaches_no_step(train, tmp_path, caplog, recipe):
-    giant = Sentence.from_words(["word"] * 5000).with_tree(list(range(5000)), ["dep"] * 5000)
+    giant = Sentence.from_words(["word"] * 1500).with_tree(list(range(1500)), ["dep"] * 1500)
     short, dev = toy_treebank(300), Treebank([*toy_treebank(5, 1), giant])
     _, report = train(tmp_path / "with", train=Treebank([*short, giant]), dev=dev, recipe=recipe, epochs=1)
     assert (report.trees, report.trees_too_long) == (300, 1)

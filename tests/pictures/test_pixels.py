@@ -5,7 +5,7 @@ from moviepy import VideoFileClip
 from PIL import ImageColor
 
 from parse_gym import State, load_oracle
-from parse_gym.envs.rendering import render_state
+from parse_gym.envs.rendering import state_as_text
 from parse_gym.pictures.pixels import WORDS_Y, state_frame
 from parse_gym.pictures.tones import LOOKS, Tone
 from tests.parser.systems import ALL_SYSTEMS
@@ -69,5 +69,5 @@ def test_every_step_of_every_system_changes_the_frame_and_the_text(name):
     states, rng = [State.initial(ALL_SYSTEMS[name], [2, 0, 5, 2, 2])], np.random.default_rng(0)
     while not states[-1].done:
         states.append(states[-1].apply(rng.choice(np.flatnonzero(states[-1].action_mask))))
-    assert len({render_state(state, "rgb_array").tobytes() for state in states}) == len(states)
-    assert len({render_state(state, "ansi") for state in states}) == len(states)
+    assert len({state_frame(state).tobytes() for state in states}) == len(states)
+    assert len({state_as_text(state) for state in states}) == len(states)

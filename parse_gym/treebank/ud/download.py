@@ -11,13 +11,12 @@ from pathlib import Path
 
 from parse_gym.errors import FileError, ParseGymError
 from parse_gym.escaping import terminal_text
-from parse_gym.files import naming_full_disk, staging_path
+from parse_gym.files import CACHE_VARIABLE, cache_folder, naming_full_disk, staging_path
 from parse_gym.treebank.conllu.read import read_sentences
 from parse_gym.treebank.splits import Splits, splits_in
 from parse_gym.treebank.ud.catalog import RemoteTreebank, look_up
 
 URL_VARIABLE = "PARSE_GYM_UD_URL"
-CACHE_VARIABLE = "PARSE_GYM_CACHE"
 DEFAULT_URL = "https://raw.githubusercontent.com/UniversalDependencies"
 TIMEOUT_SECONDS = 60
 LICENCE_FILE = "LICENSE.txt"
@@ -63,7 +62,7 @@ def download_treebank(name: str, release: str | None = None, *, report: Report =
             f"{name!r} is not a treebank's name: give a UD name, such as UD_Hungarian-Szeged, "
             "or one of the paper's codes, which `parse-gym download --list` prints"
         )
-    folder = _cache() / f"ud-{treebank.release}" / f"UD_{treebank.name}"
+    folder = cache_folder() / f"ud-{treebank.release}" / f"UD_{treebank.name}"
     cached = folder.is_dir()
     if not cached:
         _fetch_into(folder, treebank, report)
@@ -71,14 +70,6 @@ def download_treebank(name: str, release: str | None = None, *, report: Report =
     if not cached:
         report(download.notice)
     return download
-
-
-def _cache() -> Path:
-    if folder := os.environ.get(CACHE_VARIABLE):
-        return Path(folder).expanduser()
-    import pooch
-
-    return pooch.os_cache("parse-gym")
 
 
 def _fetch_into(folder: Path, treebank: RemoteTreebank, report: Report) -> None:

@@ -1,6 +1,6 @@
 """The LSTM encoder in 16-bit fixed point. `encoders/bilstm.py` is its reference."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -17,23 +17,44 @@ from parse_gym_parser.model.vocabulary import Words, character_line
 
 WINDOW = max(FILTER_WIDTHS)
 
+WordVectors = Callable[[Sequence[Sentence]], np.ndarray]
+"""A pretrained encoder: sentences in, a row a word out."""
+
 
 class CompiledEncoder:
     """A model's weights, packed for speed."""
 
-    def __init__(self, model: Model) -> None:
-        self._blueprint, self._weights = model.blueprint, model.encoder_weights
+    def __init__(self, model: Model, vectors: WordVectors | None = None) -> None:
+        self._blueprint, self._weights, self._vectors = model.blueprint, model.weights_in("encoder"), vectors
         layers = range(model.blueprint.architecture.encoder.layers)
         self._layers = [[self._lstm(layer, way) for way in model.blueprint.directions] for layer in layers]
-        self._slots = fixed_point.pack(model.weights["slots.weight"], None, 1.0)  # an LSTM's outputs are within ±1
         self._filters = self._widened_filters() if "characters" in model.blueprint.input_widths else None
+        # An LSTM's outputs are within ±1.
+        bounds = [
+            np.full(model.blueprint.input_width, LARGEST_INPUT),
+            *(np.ones(model.blueprint.vector_width) for _ in layers),
+        ]
+        self._projections = {
+            name: fixed_point.pack(
+                model.weights[f"{name}.weight"],
+                model.weights.get(f"{name}.bias"),
+                np.hstack(bounds[read], dtype=np.float32),
+            )
+            for name, read in model.blueprint.projections.items()
+        }
+        if vectors is not None:
+            weight, bias = self._weights["pretrained.weight"], self._weights["pretrained.bias"]
+            self._pretrained = fixed_point.pack(weight, bias, LARGEST_INPUT)
 
-    def encode(self, sentences: Sequence[Sentence]) -> np.ndarray:
+    def encode(self, sentences: Sequence[Sentence]) -> list[np.ndarray]:
         words = self._blueprint.vocabulary.encode(sentences)
-        vectors = self._inputs(words)
+        layers = [self._inputs(words)]
+        if self._vectors is not None:
+            standard = (self._vectors(sentences) - self._weights["vector_mean"]) * self._weights["vector_scale"]
+            layers = [np.hstack([*layers, to_fixed(fixed_point.product(to_fixed(standard), self._pretrained))])]
         for matrices in self._layers:
-            vectors = run_layer(matrices, vectors, words.offsets)
-        return vectors
+            layers.append(run_layer(matrices, layers[-1], words.offsets))
+        return layers
 
     def start_sentence(self) -> list[RunningLSTM]:
         """What `encode_next` remembers of a sentence. The encoder must read from left to right only."""
@@ -45,8 +66,9 @@ class CompiledEncoder:
             vectors = layer.read(vectors)
         return vectors
 
-    def project(self, vectors: np.ndarray, products: np.ndarray) -> None:
-        fixed_point.multiply(vectors, self._slots, products)
+    def project(self, name: str, layers: list[np.ndarray], products: np.ndarray) -> None:
+        read = layers[self._blueprint.projections[name]]
+        fixed_point.multiply(read[0] if len(read) == 1 else np.hstack(read), self._projections[name], products)
 
     def _inputs(self, words: Words) -> np.ndarray:
         by_type = {name: to_fixed(self._embed(name, words.rows[name])) for name in self._blueprint.input_widths}
@@ -75,8 +97,7 @@ class CompiledEncoder:
         line, owners = character_line(rows)
         characters, inside = to_fixed(table)[np.pad(line, WINDOW // 2)], owners >= 0
         windows = sliding_window_view(characters, WINDOW, axis=0).transpose(0, 2, 1)[inside]
-        responses = np.empty((len(windows), len(self._filters.bias)), np.float32)
-        fixed_point.multiply(np.ascontiguousarray(windows).reshape(len(windows), -1), self._filters, responses)
+        responses = fixed_point.product(np.ascontiguousarray(windows).reshape(len(windows), -1), self._filters)
         return np.maximum(np.maximum.reduceat(responses, np.searchsorted(owners[inside], np.arange(len(rows)))), 0)
 
 

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from parse_gym.jit import lean
+from parse_gym.jit import lean, vectorized
 
 ONE = 1024  # an input of 1.0
 LARGEST = 32_767
@@ -112,3 +112,21 @@ def multiply(inputs: np.ndarray, matrix: Matrix, outputs: np.ndarray) -> None:
         for panel in range(len(panels)):
             for row in range(block, min(block + BLOCK_ROWS, len(inputs)), TILE_ROWS):
                 _tile(inputs[row:], panels[panel], scales, bias, outputs[row:], panel * TILE_COLUMNS)
+
+
+def product(inputs: np.ndarray, matrix: Matrix) -> np.ndarray:
+    multiply(inputs, matrix, outputs := np.empty((len(inputs), len(matrix.bias)), np.float32))
+    return outputs
+
+
+@vectorized
+def scale_rows(values: np.ndarray, bound: float, fixed: np.ndarray, scales: np.ndarray) -> None:
+    """Round each row so that its largest value becomes `bound`. The values are `fixed / ONE * scales`."""
+    for index in range(len(values)):
+        row, target, bits, largest = values[index], fixed[index], values[index].view(np.int32), np.int32(1 << 29)
+        for unit in range(len(row)):  # floats of one sign are ordered as their bits are, and this vectorizes
+            largest = max(largest, np.int32(bits[unit] & np.int32(0x7FFFFFFF)))
+        scales[index, 0] = np.int32(largest).view(np.float32) / bound
+        factor = np.float32(ONE / scales[index, 0])
+        for unit in range(len(row)):
+            target[unit] = np.int32(np.rint(row[unit] * factor))

@@ -6,23 +6,42 @@ import numpy as np
 
 from parse_gym.treebank import Sentence
 from parse_gym.treebank.scoring.metrics import same_label
+from parse_gym_parser.decoding.labels import Labels
+from parse_gym_parser.decoding.replay import Arcs
+from parse_gym_parser.model import parts
+from parse_gym_parser.model.blueprint import Blueprint
 
 RIDGE = 1.0
 NEWTON_STEPS = 12
 WIDEST_MARGIN = 15.0
+DOUBT_FLOOR = 1e-4
 
 
-def arc_signals(margins: np.ndarray, label_margins: np.ndarray, heads: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def signals(
+    blueprint: Blueprint, arcs: Arcs, labels: Labels, arc_scores: np.ndarray, offsets: np.ndarray
+) -> np.ndarray:
     """What the regression reads, one row a word."""
-    lengths = np.diff(offsets)
-    first = np.repeat(offsets[:-1], lengths)
-    own, is_root = np.arange(len(heads)), heads == 0
-    head = np.where(is_root, own, first + heads - 1)
-    all_margins = np.minimum(np.column_stack([margins, np.where(is_root, WIDEST_MARGIN, label_margins)]), WIDEST_MARGIN)
+    lengths, own, is_root = np.diff(offsets), np.arange(len(arcs.heads)), arcs.heads == 0
+    head = np.where(is_root, own, np.repeat(offsets[:-1], lengths) + arcs.heads - 1)
+
+    def sentence_mean(values: np.ndarray) -> np.ndarray:
+        return np.repeat(np.add.reduceat(values, offsets[:-1]) / lengths, lengths)
+
+    margins = np.maximum(arcs.margins, 0)  # a beam may take a move that trails
+    all_margins = np.minimum(
+        np.column_stack([margins, np.where(is_root, WIDEST_MARGIN, labels.margins)]), WIDEST_MARGIN
+    )
     closest = np.minimum(margins.min(axis=1), WIDEST_MARGIN)
-    sentence_doubt = np.repeat(np.add.reduceat(np.exp(-closest), offsets[:-1]) / lengths, lengths)
-    context = [np.log1p(closest[head]), np.log1p(abs(head - own)), sentence_doubt, is_root, np.ones(len(heads))]
-    return np.column_stack([all_margins / WIDEST_MARGIN, np.log1p(all_margins), *context])
+    columns = [all_margins / WIDEST_MARGIN, np.log1p(all_margins), np.log1p(closest[head]), np.log1p(abs(head - own))]
+    columns += [sentence_mean(np.exp(-closest)), is_root, np.ones(len(own))]
+    if blueprint.architecture.confidence.name == parts.LOGISTIC_WITH_ARCS:
+        arc, label = np.exp(np.minimum(arc_scores, 0)), np.exp(np.where(is_root, 0, labels.scores))
+        doubts = [np.log(DOUBT_FLOOR + 1 - sure) / 4 for sure in (arc, label, arc * label)]
+        doubt_below = np.bincount(head, (1 - arc) * ~is_root, len(own))
+        columns += [arc, label, arc * label, *doubts, np.log(DOUBT_FLOOR + arc) / 4, arc[head], label[head]]
+        columns += [np.log1p(doubt_below), sentence_mean(arc * label)]
+        columns.append(np.where(is_root, -1, labels.numbers)[:, None] == np.arange(len(blueprint.vocabulary.labels)))
+    return np.column_stack(columns)
 
 
 def confidences(signals: np.ndarray, coefficients: np.ndarray) -> np.ndarray:

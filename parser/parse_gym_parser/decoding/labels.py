@@ -1,5 +1,7 @@
 """The labels of finished arcs. They are scored like actions, by other output weights."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from parse_gym_parser.compiled.scorer import Scorer, score_all
@@ -7,6 +9,14 @@ from parse_gym_parser.decoding.replay import Arcs
 from parse_gym_parser.model import parts
 from parse_gym_parser.model.features import describe_arcs
 from parse_gym_parser.model.stored import Model
+
+
+class Labels(NamedTuple):
+    """By word: the number of its label, that label's margin over the next best, and its log-probability."""
+
+    numbers: np.ndarray
+    margins: np.ndarray
+    scores: np.ndarray
 
 
 def score_labels(
@@ -26,10 +36,9 @@ def label_scores(model: Model, scorer: Scorer, arcs: Arcs, offsets: np.ndarray) 
     return score_labels(model, scorer, arc_features, arcs.features, arcs.actions)
 
 
-def best_labels(model: Model, scorer: Scorer, arcs: Arcs, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The number of each word's label, and its margin over the next best."""
+def best_labels(model: Model, scorer: Scorer, arcs: Arcs, offsets: np.ndarray) -> Labels:
     scores = label_scores(model, scorer, arcs, offsets)
     words, best = np.arange(len(scores)), scores.argmax(axis=1)
-    top = scores[words, best]
+    scores -= scores[words, best, None]
     scores[words, best] = -np.inf
-    return best, top - scores.max(axis=1)
+    return Labels(best, -scores.max(axis=1), -np.log1p(np.exp(scores).sum(axis=1)))

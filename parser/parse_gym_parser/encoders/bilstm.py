@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from parse_gym.runs.compute import checked_device
 from parse_gym.treebank import Sentence
+from parse_gym_parser.compiled.encoder import WordVectors
 from parse_gym_parser.encoders.character_cnn import convolve
 from parse_gym_parser.model.blueprint import CHARACTER_DIMENSION, FILTER_WIDTHS, FILTERS, Blueprint
 from parse_gym_parser.model.stored import Model
@@ -27,7 +28,7 @@ class BiLSTMEncoder(nn.Module):
             table = torch.randn(blueprint.weight_shapes[f"encoder.embeddings.{name}"])
             table[NOTHING] = 0
             self.embeddings[name] = table * (0.1 if name == "form" else 0.5)
-        sizes = [sum(widths.values())] + [blueprint.vector_width] * (shape.layers - 1)
+        sizes = [blueprint.input_width] + [blueprint.vector_width] * (shape.layers - 1)
         self.lstms = nn.ModuleDict(
             {f"{way}{layer}": _new_lstm(size, shape.units) for layer, size in enumerate(sizes) for way in self.ways}
         )
@@ -35,15 +36,28 @@ class BiLSTMEncoder(nn.Module):
             self.filters = nn.ModuleList(
                 nn.Conv1d(CHARACTER_DIMENSION, FILTERS, width, padding=width // 2) for width in FILTER_WIDTHS
             )
+        if pretrained := blueprint.architecture.pretrained:
+            self.pretrained = nn.Linear(pretrained.width, pretrained.units)
+            self.vector_mean = nn.Parameter(torch.zeros(pretrained.width), requires_grad=False)
+            self.vector_scale = nn.Parameter(torch.ones(pretrained.width), requires_grad=False)
 
-    def forward(self, rows: dict[str, np.ndarray], offsets: np.ndarray, drop: Dropout = no_dropout) -> list[Tensor]:
-        """Each layer's vectors for the words, which have the embedding rows `rows`."""
-        vectors = torch.cat([self._embed(name, rows[name]) for name in self.embeddings], dim=1)
-        layers, vectors = [], drop(vectors)
+    def forward(
+        self,
+        rows: dict[str, np.ndarray],
+        offsets: np.ndarray,
+        projected: Tensor | None = None,
+        drop: Dropout = no_dropout,
+    ) -> list[Tensor]:
+        """The inputs and each layer's vectors. The words have the embedding rows `rows`, and `projected` vectors."""
+        pieces = [self._embed(name, rows[name]) for name in self.embeddings]
+        layers = [drop(torch.cat(pieces if projected is None else [*pieces, projected], dim=1))]
         for layer in range(self.layers):
-            vectors = drop(lstm_layer([self.lstms[f"{way}{layer}"] for way in self.ways], vectors, offsets))
-            layers.append(vectors)
+            layers.append(drop(lstm_layer([self.lstms[f"{way}{layer}"] for way in self.ways], layers[-1], offsets)))
         return layers
+
+    def project(self, vectors: Tensor, drop: Dropout = no_dropout) -> Tensor:
+        """From a pretrained encoder's vectors, in which a few dimensions may be far larger than the others."""
+        return self.pretrained(drop((vectors - self.vector_mean) * self.vector_scale))
 
     def _embed(self, name: str, rows: np.ndarray) -> Tensor:
         table, used = self.embeddings[name], rows != NOTHING
@@ -57,19 +71,27 @@ class BiLSTMEncoder(nn.Module):
 class TorchEncoder:
     """A trained model's `Encoder` on a torch device."""
 
-    def __init__(self, model: Model, device: str) -> None:
+    def __init__(self, model: Model, device: str, vectors: WordVectors | None = None) -> None:
+        self._blueprint, self._vectors, self._device = model.blueprint, vectors, checked_device(torch, device)
         with torch.random.fork_rng(devices=[]):
-            self._module, self._vocabulary = BiLSTMEncoder(model.blueprint), model.blueprint.vocabulary
-        self._module.load_state_dict({name: torch.from_numpy(one) for name, one in model.encoder_weights.items()})
-        self._slots = torch.from_numpy(model.weights["slots.weight"]).to(checked_device(torch, device))
-        self._module.to(self._slots.device).requires_grad_(False)
+            self._module = BiLSTMEncoder(model.blueprint)
+        self._module.load_state_dict({name: torch.from_numpy(one) for name, one in model.weights_in("encoder").items()})
+        self._module.to(self._device).requires_grad_(False)
+        self._projections = {
+            name: {key: torch.from_numpy(one).to(self._device) for key, one in model.weights_in(name).items()}
+            for name in model.blueprint.projections
+        }
 
-    def encode(self, sentences: Sequence[Sentence]) -> Tensor:
-        words = self._vocabulary.encode(sentences)
-        return self._module({name: words.rows[name][types] for name, types in words.types.items()}, words.offsets)[-1]
+    def encode(self, sentences: Sequence[Sentence]) -> list[Tensor]:
+        words, projected = self._blueprint.vocabulary.encode(sentences), None
+        if self._vectors is not None:
+            projected = self._module.project(torch.from_numpy(self._vectors(sentences)).to(self._device))
+        rows = {name: words.rows[name][types] for name, types in words.types.items()}
+        return self._module(rows, words.offsets, projected)
 
-    def project(self, vectors: Tensor, products: np.ndarray) -> None:
-        torch.from_numpy(products).copy_(vectors @ self._slots.T)
+    def project(self, name: str, layers: list[Tensor], products: np.ndarray) -> None:
+        inputs = torch.cat(layers[self._blueprint.projections[name]], dim=1)
+        torch.from_numpy(products).copy_(functional.linear(inputs, **self._projections[name]))
 
 
 def lstm_layer(lstms: Sequence[nn.Module], vectors: Tensor, offsets: np.ndarray) -> Tensor:

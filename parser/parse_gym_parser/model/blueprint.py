@@ -8,11 +8,13 @@ import numpy as np
 
 from parse_gym.transitions.system import System
 from parse_gym_parser.model import features, parts
-from parse_gym_parser.model.vocabulary import Vocabulary
+from parse_gym_parser.model.tagset import Tagset
+from parse_gym_parser.model.vocabulary import CHANNELS, Vocabulary
 
 CHARACTER_DIMENSION = 32
 FILTER_WIDTHS = (3, 5, 7, 9)
 FILTERS = 32  # of each width
+MARGIN_SIGNALS, PROBABILITY_SIGNALS = 17, 11
 DIRECTIONS = ("ahead", "back")
 
 Shapes = dict[str, tuple[int, ...]]
@@ -25,13 +27,32 @@ class Blueprint:
     system: System
     architecture: parts.Architecture
     vocabulary: Vocabulary
+    tagset: Tagset | None = None
 
     @property
     def input_widths(self) -> dict[str, int]:
-        """The pieces of a word's input vector, in order."""
+        """The embeddings in a word's input vector, in order. A pretrained encoder's projection follows them."""
         inputs = self.architecture.inputs
-        characters = {"characters": FILTERS * len(FILTER_WIDTHS)} if inputs.name == parts.CHARACTERS else {}
+        characters = {"characters": FILTERS * len(FILTER_WIDTHS)} if "characters" in CHANNELS[inputs.name] else {}
         return {"form": inputs.form, **characters, "upos": inputs.upos, "feats": inputs.feats}
+
+    @property
+    def input_width(self) -> int:
+        pretrained = self.architecture.pretrained
+        return sum(self.input_widths.values()) + (pretrained.units if pretrained else 0)
+
+    @property
+    def projections(self) -> dict[str, slice]:
+        """The linear layers on top of the encoder, and what each reads of its inputs and layers, side by side."""
+        picker = {"pairs": slice(-1, None)} if self.architecture.head_picker else {}
+        return {"slots": slice(-1, None), **picker, **({"tagging": slice(None)} if self.tagset else {})}
+
+    @property
+    def signals(self) -> int:
+        """How many numbers a confidence is computed from."""
+        if self.architecture.confidence.name == parts.LOGISTIC:
+            return MARGIN_SIGNALS
+        return MARGIN_SIGNALS + PROBABILITY_SIGNALS + len(self.vocabulary.labels)
 
     @property
     def is_incremental(self) -> bool:
@@ -80,6 +101,8 @@ class Blueprint:
             **(_layer("deep", hidden, hidden) if shape.state_features.layers > 1 else {}),
             **_layer("actions", actions, hidden),
             **_layer("labels", len(self.vocabulary.labels), hidden + label_facts),
+            **(_layer("pairs", 2 * parts.PAIR_DIMENSION, self.vector_width) if shape.head_picker else {}),
+            **self._tagger_shapes(),
         }
 
     def check(self, weights: Mapping[str, np.ndarray]) -> None:
@@ -95,6 +118,14 @@ class Blueprint:
     def _has_arc_at(self, slot: str) -> bool:
         return any(slot in (move.head, move.dependent) for move in self.system.moves)
 
+    def _tagger_shapes(self) -> Shapes:
+        if self.tagset is None or (tagger := self.architecture.tagger) is None:
+            return {}
+        inputs = self.input_width + self.architecture.encoder.layers * self.vector_width
+        outputs = -(-self.tagset.bounds[-1] // 16) * 16  # to fill the compiled tiles
+        scripts = _layer("scripts", len(self.tagset.scripts), tagger.units) if self.tagset.scripts else {}
+        return _layer("tagging", tagger.units, inputs) | _layer("tags", outputs, tagger.units) | scripts
+
     def _encoder_shapes(self) -> Shapes:
         lstm, widths = self.architecture.encoder, self.input_widths
         shapes: Shapes = {f"embeddings.{name}": (self.vocabulary.table_size(name), widths[name]) for name in widths}
@@ -102,8 +133,11 @@ class Blueprint:
             shapes["embeddings.characters"] = self.vocabulary.table_size("characters"), CHARACTER_DIMENSION
             for bank, width in enumerate(FILTER_WIDTHS):
                 shapes |= _layer(f"filters.{bank}", FILTERS, CHARACTER_DIMENSION, width)
+        if pretrained := self.architecture.pretrained:
+            shapes |= _layer("pretrained", pretrained.units, pretrained.width)
+            shapes |= dict.fromkeys(["vector_mean", "vector_scale"], (pretrained.width,))
         for layer, way in product(range(lstm.layers), self.directions):
-            for part, inputs in ("ih", self.vector_width if layer else sum(widths.values())), ("hh", lstm.units):
+            for part, inputs in ("ih", self.vector_width if layer else self.input_width), ("hh", lstm.units):
                 shapes[f"lstms.{way}{layer}.weight_{part}_l0"] = 4 * lstm.units, inputs
                 shapes[f"lstms.{way}{layer}.bias_{part}_l0"] = (4 * lstm.units,)
         return shapes

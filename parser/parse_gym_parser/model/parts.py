@@ -1,14 +1,15 @@
 """The parts that a parser is made of. A file names each, and a name ends in the part's version."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from typing import Any
 
 from parse_gym.errors import ParseGymError
-from parse_gym.model_files import part_name
+from parse_gym.model_files import UnknownPartError, part_name
 
 AFFIXES = "affixes-1"  # a form in lower case, its affixes and shape, UPOS, and each feature by itself
 CHARACTERS = "characters-1"  # a whole form, a CNN over its characters, UPOS, and FEATS as a whole
+SUBWORDS = "subwords-1"  # as AFFIXES with longer endings, and a CNN over the characters
 BILSTM = "bilstm-1"
 LSTM = "lstm-1"  # from left to right only, which makes a parser incremental
 SLOTS = "slots-1"  # the words s0, s1, s2 and b0
@@ -16,9 +17,13 @@ SLOTS_AND_FACTS_1 = "slots-and-facts-1"  # also their distances and valencies, a
 SLOTS_AND_FACTS = "slots-and-facts-2"  # also which of them have a head, and s3 and b1 where `Blueprint` asks for them
 FROM_ARC = "arc-1"  # a label is scored from the finished arc
 FROM_STATE = "state-1"  # or from the state that made the arc, and its action
-LOGISTIC = "logistic-1"
+LOGISTIC = "logistic-1"  # a confidence from how close the decisions were
+LOGISTIC_WITH_ARCS = "logistic-2"  # also from the arc's score, and its label and that label's probability
+DOT_PRODUCT = "dot-product-1"  # a word picks its head by a softmax over the sentence
+TAGS_AND_SCRIPTS = "tags-and-scripts-1"  # a softmax for each column and over edit scripts, on one hidden layer
+MEAN_OF_LAYERS = "mean-of-layers-1"  # of a Hugging Face encoder, each normalized, over a word's pieces
 
-LOGISTIC_SIGNALS = 17
+PAIR_DIMENSION, PAIR_SCALE = 64, 0.25
 MOST_LSTM_LAYERS = 32
 
 
@@ -46,31 +51,64 @@ class Layers(Part):
     layers: int
 
 
+@dataclass(frozen=True)
+class Pretrained(Part):
+    """An encoder whose vectors, of `width` numbers, are projected to `units` and joined to a word's embeddings.
+
+    Attributes:
+        source: Its name on the Hugging Face hub, or its folder.
+        revision: Its commit there, or a digest of the folder's weights.
+        fine_tuned: Whether the model's file holds new weights for it.
+    """
+
+    source: str
+    revision: str
+    layers: Sequence[int]
+    width: int
+    units: int
+    fine_tuned: bool
+
+    @property
+    def is_local(self) -> bool:
+        return self.revision.startswith("sha256:")
+
+
 ROLES: dict[str, tuple[type[Part], tuple[str, ...]]] = {
-    "inputs": (Inputs, (AFFIXES, CHARACTERS)),
+    "inputs": (Inputs, (AFFIXES, CHARACTERS, SUBWORDS)),
     "encoder": (Layers, (BILSTM, LSTM)),
     "state_features": (Layers, (SLOTS, SLOTS_AND_FACTS_1, SLOTS_AND_FACTS)),
     "labeller": (Part, (FROM_ARC, FROM_STATE)),
-    "confidence": (Part, (LOGISTIC,)),
+    "confidence": (Part, (LOGISTIC, LOGISTIC_WITH_ARCS)),
+    "head_picker": (Part, (DOT_PRODUCT,)),
+    "tagger": (Layers, (TAGS_AND_SCRIPTS,)),
+    "pretrained": (Pretrained, (MEAN_OF_LAYERS,)),
 }
 
 
 @dataclass(frozen=True)
 class Architecture:
-    """One part for each role. The layers of `state_features` are the hidden ones that score actions."""
+    """A part for each role; the last three are optional. The layers of `state_features` score the actions."""
 
     inputs: Inputs
     encoder: Layers
     state_features: Layers
     labeller: Part
     confidence: Part = Part(LOGISTIC)
+    head_picker: Part | None = None
+    tagger: Layers | None = None
+    pretrained: Pretrained | None = None
 
     def __post_init__(self) -> None:
-        for role, sizes in asdict(self).items():
-            if (name := sizes.pop("name")) not in ROLES[role][1]:
-                raise ParseGymError(f"the {role} is {name!r}, but must be {' or '.join(ROLES[role][1])}")
+        for role, part in vars(self).items():
+            if part is not None and part.name not in ROLES[role][1]:
+                raise ParseGymError(f"the {role} is {part.name!r}, but must be {' or '.join(ROLES[role][1])}")
+            sizes = (
+                {} if part is None else {one.name: getattr(part, one.name) for one in fields(part) if one.type is int}
+            )
             if not all(type(size) is int and size > 0 for size in sizes.values()):
                 raise ParseGymError(f"the sizes of the {role} must be whole numbers above 0, not {sizes}")
+        if any(part is not None and part.units % 16 for part in (self.tagger, self.pretrained)):
+            raise ParseGymError("the units of a tagger and of a pretrained encoder's projection must divide by 16")
         if self.encoder.layers > MOST_LSTM_LAYERS or self.state_features.layers > 2:
             raise ParseGymError(f"a parser has at most {MOST_LSTM_LAYERS} LSTM layers and 2 hidden layers")
         width = self.inputs.form + self.inputs.upos + self.inputs.feats
@@ -79,7 +117,10 @@ class Architecture:
 
     @classmethod
     def from_dict(cls, parts: Mapping[str, Any]) -> "Architecture":
-        for role, (_, names) in ROLES.items():
-            part_name({"parts": parts}, role, names)
-        found: dict[str, Any] = {role: kind(**parts[role]) for role, (kind, _) in ROLES.items()}
+        found: dict[str, Any] = {role: part for role, part in parts.items() if part is not None}
+        for role, part in found.items():
+            if role not in ROLES:
+                raise UnknownPartError(f"has a {role}, which this release does not know")
+            part_name({"parts": parts}, role, ROLES[role][1])
+            found[role] = ROLES[role][0](**part)
         return cls(**found)

@@ -12,7 +12,8 @@ from parse_gym.model_files import ModelFormat
 from parse_gym.transitions.system import System
 from parse_gym_parser.model.blueprint import Blueprint
 from parse_gym_parser.model.migration import migrate
-from parse_gym_parser.model.parts import LOGISTIC_SIGNALS, Architecture
+from parse_gym_parser.model.parts import Architecture
+from parse_gym_parser.model.tagset import Tagset
 from parse_gym_parser.model.vocabulary import Vocabulary
 
 PARSER_FORMAT = ModelFormat("parser")
@@ -25,12 +26,12 @@ class Model:
 
     blueprint: Blueprint
     weights: dict[str, np.ndarray]
-    calibration: np.ndarray = field(default_factory=lambda: np.zeros(LOGISTIC_SIGNALS))
+    calibration: np.ndarray
     training: dict[str, Any] = field(default_factory=dict)
 
-    @property
-    def encoder_weights(self) -> dict[str, np.ndarray]:
-        return {name.partition(".")[2]: one for name, one in self.weights.items() if name.startswith("encoder.")}
+    def weights_in(self, part: str) -> dict[str, np.ndarray]:
+        """Those of the "encoder", or the "tuned" ones of a pretrained encoder."""
+        return {name.partition(".")[2]: one for name, one in self.weights.items() if name.startswith(f"{part}.")}
 
     def save(self, folder: StrPath) -> None:
         blueprint = self.blueprint
@@ -39,6 +40,7 @@ class Model:
             "parts": asdict(blueprint.architecture),
             "keys": blueprint.vocabulary.keys,
             "labels": blueprint.vocabulary.labels,
+            "tagset": blueprint.tagset and asdict(blueprint.tagset),
             "calibration": self.calibration.tolist(),
             "training": self.training,
         }
@@ -54,10 +56,11 @@ class Model:
             migrate(tensors, description)
             architecture = Architecture.from_dict(description["parts"])
             vocabulary = Vocabulary(architecture.inputs.name, description["keys"], description["labels"])
-            blueprint = Blueprint(System.from_dict(description["system"]), architecture, vocabulary)
+            tagset = architecture.tagger and Tagset.from_dict(description["tagset"])
+            blueprint = Blueprint(System.from_dict(description["system"]), architecture, vocabulary, tagset)
             weights = {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
             blueprint.check(weights)
             calibration = np.array(description["calibration"], float)
-            if calibration.shape != (LOGISTIC_SIGNALS,) or not np.isfinite(calibration).all():
-                raise ValueError(f"its calibration is not {LOGISTIC_SIGNALS} finite numbers")
+            if calibration.shape != (blueprint.signals,) or not np.isfinite(calibration).all():
+                raise ValueError(f"its calibration is not {blueprint.signals} finite numbers")
             return cls(blueprint, weights, calibration, dict(description["training"]))

@@ -44,6 +44,11 @@ def _form_and_affixes(form: str) -> list[str]:
     return ["=" + low, *affixes, "s" + shape + "-" * (not form.isalpha())]
 
 
+def _form_and_more_affixes(form: str) -> list[str]:
+    low = form.lower()
+    return [*_form_and_affixes(form), "5" + low[-5:], "r" + low[:3], "t" + low[:6]]
+
+
 def _characters(form: str) -> list[str]:
     half = MAX_CHARACTERS // 2
     return ["<w>", *(form if len(form) <= MAX_CHARACTERS else form[:half] + form[-half:]), "</w>"]
@@ -73,6 +78,12 @@ CHANNELS = {
         "form": Channel("forms", _form_and_affixes, 8, min_count=2),
         "upos": Channel("upos", _tag, 1),
         "feats": Channel("feats", _features, MAX_FEATURES),
+    },
+    parts.SUBWORDS: {
+        "form": Channel("forms", _form_and_more_affixes, 11, min_count=2),
+        "upos": Channel("upos", _tag, 1),
+        "feats": Channel("feats", _features, MAX_FEATURES),
+        "characters": Channel("forms", _characters, MAX_CHARACTERS + 2),
     },
 }
 
@@ -104,7 +115,7 @@ class Vocabulary:
         keys = {}
         for name, channel in CHANNELS[inputs].items():
             counts: Counter[str] = Counter()
-            for cell, times in Counter(_column(sentences, channel.column)).items():
+            for cell, times in Counter(column(sentences, channel.column)).items():
                 for key in channel.keys_of(cell):
                     counts[key] += times
             keys[name] = [key for key, times in counts.most_common(MAX_KEYS) if times >= channel.min_count]
@@ -120,7 +131,7 @@ class Vocabulary:
             raise ParseGymError(
                 f"a sentence needs 1 to {MAX_WORDS:,} forms, and as many upos and feats: one was edited"
             )
-        columns = {name: _distinct(_column(sentences, name)) for name in ("forms", "upos", "feats")}
+        columns = {name: _distinct(column(sentences, name)) for name in ("forms", "upos", "feats")}
         types, rows = {}, {}
         for name, channel in self.channels.items():
             cells, types[name] = columns[channel.column]
@@ -130,7 +141,7 @@ class Vocabulary:
 
     def label_numbers(self, sentences: Sequence[Sentence]) -> np.ndarray:
         numbers = dict(zip(self.labels, count()))
-        return np.array([numbers.get(label, NO_LABEL) for label in _column(sentences, "deprels")])
+        return np.array([numbers.get(label, NO_LABEL) for label in column(sentences, "deprels")])
 
 
 def word_lengths(rows: np.ndarray) -> np.ndarray:
@@ -147,7 +158,8 @@ def character_line(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.pad(rows, [(0, 0), (0, CHARACTER_GAP)])[kept], owners[kept]
 
 
-def _column(sentences: Iterable[Sentence], name: str) -> list[str]:
+def column(sentences: Iterable[Sentence], name: str) -> list[str]:
+    """The sentences' cells, end to end."""
     return list(chain.from_iterable(getattr(sentence, name) for sentence in sentences))
 
 

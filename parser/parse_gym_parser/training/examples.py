@@ -16,13 +16,16 @@ from parse_gym.transitions.system import System
 from parse_gym.treebank import Sentence
 from parse_gym.trees.heads import checked_heads
 from parse_gym.trees.projectivity import lift_shortest_arc
-from parse_gym_parser.model.vocabulary import NO_LABEL, NOTHING, Vocabulary
+from parse_gym_parser.model.blueprint import Blueprint
+from parse_gym_parser.model.tagset import TagTargets
+from parse_gym_parser.model.vocabulary import NO_LABEL, NOTHING
 from parse_gym_parser.training.recipes import Recipe
 from parse_gym_parser.training.report import TrainingReport
 
 HELD_OUT_SHARE = 0.1
 MOST_HELD_OUT = 1_000
 LONGEST_SENTENCE = 1_000  # words; a batch is padded to its longest, and picking heads takes quadratic room
+MOST_WITH_UPOS_ONLY = 0.05  # of the sentences
 LENGTH_JITTER = 0.15  # batches hold sentences of about one length, but other ones each epoch
 
 
@@ -89,10 +92,10 @@ def lift_until_derivable(system: System, trees: Sequence[list[int]]) -> list[lis
     return lifted
 
 
-def fingerprint(sentences: Sequence[Sentence]) -> str:
+def fingerprint(sentences: Sequence[Sentence], columns: str = "forms upos feats heads deprels") -> str:
     digest = hashlib.sha256()
     for one in sentences:
-        digest.update(repr((one.forms, one.upos, one.feats, one.heads, one.deprels)).encode())
+        digest.update(repr(tuple(getattr(one, name) for name in columns.split())).encode())
     return digest.hexdigest()[:16]
 
 
@@ -105,14 +108,18 @@ class Batch:
     tags: dict[str, np.ndarray]
     heads: np.ndarray
     labels: np.ndarray
+    sentences: list[Sentence]
+    targets: TagTargets | None
 
 
 class Examples:
     """The training set as arrays. The batch of a step depends on nothing but the seed and the step."""
 
     def __init__(
-        self, sentences: Sequence[Sentence], trees: list[list[int]], vocabulary: Vocabulary, recipe: Recipe, seed: int
+        self, sentences: Sequence[Sentence], trees: list[list[int]], blueprint: Blueprint, recipe: Recipe, seed: int
     ) -> None:
+        vocabulary, self._sentences = blueprint.vocabulary, sentences
+        self._targets = blueprint.tagset and blueprint.tagset.targets(sentences)
         self._words, self._recipe, self._seed = vocabulary.encode(sentences), recipe, seed
         self._heads, self._lengths = np.concatenate(trees), np.diff(self._words.offsets)
         self._labels = np.where(self._heads == 0, NO_LABEL, vocabulary.label_numbers(sentences))
@@ -135,7 +142,9 @@ class Examples:
         rows = {name: self._words.rows[name][types[words]] for name, types in self._words.types.items()}
         tags = {name: rows[name].copy() for name in ("upos", "feats")}
         self._hide(rows, lengths, rng)
-        return Batch(offsets, rows, tags, self._heads[words], self._labels[words])
+        sentences = [self._sentences[index] for index in chosen]
+        targets = None if self._targets is None else TagTargets(*(array[words] for array in self._targets))
+        return Batch(offsets, rows, tags, self._heads[words], self._labels[words], sentences, targets)
 
     def _hide(self, rows: dict[str, np.ndarray], lengths: np.ndarray, rng: np.random.Generator) -> None:
         """Make the input look as it will in use: with unknown words, and at times without FEATS or any tags."""
@@ -143,8 +152,13 @@ class Examples:
         forms[rng.random(len(forms)) * (recipe.rare_forms + self._form_counts[forms]) < recipe.rare_forms] = NOTHING
         draws = np.repeat(rng.random(len(lengths)), lengths)
         rows["upos"][draws < recipe.untagged] = NOTHING
-        rows["feats"][draws < recipe.untagged * 4 / 3] = NOTHING
-        rows["form"][(rng.random(len(forms)) < 2 * recipe.channel_dropout) & (draws >= recipe.untagged)] = NOTHING
+        rows["feats"][draws < min(recipe.untagged * 4 / 3, recipe.untagged + MOST_WITH_UPOS_ONLY)] = NOTHING
+        unspelled = rng.random(len(forms)) < np.where(
+            draws < recipe.untagged, recipe.word_dropout, 2 * recipe.channel_dropout
+        )
+        rows["form"][unspelled] = NOTHING
+        if "characters" in rows:
+            rows["characters"][unspelled, 1:] = NOTHING
         for name in "upos", "feats":
             rows[name][rng.random(len(forms)) < recipe.channel_dropout / 2] = NOTHING
 

@@ -1,5 +1,7 @@
 """One training step: encode, roll out with the oracle, take the loss, update."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -7,8 +9,11 @@ from torch.nn import functional
 
 from parse_gym.oracles.base import Oracle
 from parse_gym.transitions.kernel import NONE
+from parse_gym.treebank import Sentence
+from parse_gym_parser.compiled.encoder import WordVectors
 from parse_gym_parser.compiled.scorer import action_scorer
 from parse_gym_parser.encoders.bilstm import Dropout, no_dropout
+from parse_gym_parser.encoders.pretrained import PretrainedEncoder
 from parse_gym_parser.model import parts
 from parse_gym_parser.model.blueprint import Blueprint
 from parse_gym_parser.model.features import describe_arcs
@@ -18,29 +23,57 @@ from parse_gym_parser.training.losses import LOSSES
 from parse_gym_parser.training.network import Network
 from parse_gym_parser.training.recipes import Recipe
 from parse_gym_parser.training.rollout import Policy, Rollout, roll_out
+from parse_gym_parser.training.tagging import hidden_tag_loss, tagger_loss
 
 SHORT_RUN = 2_500  # steps; in longer runs the weights decay as much in all, and so less each step
+SAMPLED_SENTENCES = 200  # for the mean and the spread of pretrained vectors
 MOMENTS = ("exp_avg", "exp_avg_sq", "step")
 
 
 class Learner:
-    """A network with its optimizer and the running average of its weights."""
+    """A network with its optimizer and the running average of its weights.
+
+    Args:
+        vectors: Those of a frozen pretrained encoder. One that is fine-tuned is loaded here.
+    """
 
     def __init__(
-        self, blueprint: Blueprint, recipe: Recipe, oracle: Oracle, steps: int, seed: int, device: torch.device
+        self,
+        blueprint: Blueprint,
+        recipe: Recipe,
+        oracle: Oracle,
+        steps: int,
+        seed: int,
+        device: torch.device,
+        vectors: WordVectors | None = None,
     ) -> None:
-        self.recipe, self.oracle, self.blueprint = recipe, oracle, blueprint
+        self.recipe, self.oracle, self.blueprint, self.vectors = recipe, oracle, blueprint, vectors
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             self.network = Network(blueprint, auxiliary=bool(recipe.tag_weight or recipe.head_weight)).to(device)
-        self._parameters = dict(self.network.named_parameters())
+        own, part = dict(self.network.named_parameters()), blueprint.architecture.pretrained
+        self._tuned = PretrainedEncoder(part, str(device), None) if part and part.fine_tuned else None
+        tuned = {f"tuned.{name}": one for name, one in self._tuned.tunable_weights().items()} if self._tuned else {}
+        self._parameters, self._stored = own | tuned, [*blueprint.weight_shapes, *tuned]
         self._averages = {name: weight.detach().clone() for name, weight in self._parameters.items()}
         self._optimizer = torch.optim.AdamW(
-            self._parameters.values(),
+            [{"params": list(group.values())} for group in (own, tuned) if group],
             betas=(0.9, recipe.adam_beta2),
             weight_decay=recipe.weight_decay * min(1.0, SHORT_RUN / steps),
             fused=device.type in ("cpu", "cuda"),
         )
+
+    @torch.no_grad()
+    def standardize_vectors(self, sentences: Sequence[Sentence]) -> None:
+        """Before the first step, fit the shift and the scale of a pretrained encoder's vectors."""
+        if self.blueprint.architecture.pretrained is not None:
+            vectors = self._pretrained_vectors(sentences[:: -(-len(sentences) // SAMPLED_SENTENCES)])
+            for name, value in [
+                ("mean", vectors.mean(dim=0)),
+                ("scale", 1 / (vectors.std(dim=0, correction=0) + 0.01)),
+            ]:
+                for weights in self._parameters, self._averages:
+                    weights[f"encoder.vector_{name}"].copy_(value)
 
     def learn(
         self, batch: Batch, step: int, rate: float, may_explore: bool, rng: np.random.Generator
@@ -48,7 +81,13 @@ class Learner:
         """Take one step at the learning rate `rate`. Returns the loss a word and the oracle's seconds."""
         recipe, network = self.recipe, self.network
         runs = np.diff(batch.offsets) if recipe.variational_dropout else None
-        layers = network.encoder(batch.rows, batch.offsets, self._dropout(recipe.dropout, rng, runs))
+        projected = None
+        if self.blueprint.architecture.pretrained is not None:
+            projected = network.encoder.project(
+                self._pretrained_vectors(batch.sentences), self._dropout(recipe.vector_dropout, rng)
+            )
+            projected = projected * network.tensor(rng.random((len(projected), 1)) >= recipe.channel_dropout)
+        layers = network.encoder(batch.rows, batch.offsets, projected, self._dropout(recipe.dropout, rng, runs))
         table = network.table(layers[-1])
         scorer = action_scorer(self.blueprint, network.weight, table.detach().cpu().numpy())
         exploration = recipe.exploration if may_explore and self.oracle.dynamic else 0.0
@@ -56,7 +95,12 @@ class Learner:
         rollout = roll_out(self.oracle, scorer, batch.heads, batch.offsets, policy, rng)
         loss = self._parsing_loss(batch, table, rollout, self._dropout(recipe.hidden_dropout, rng))
         if recipe.tag_weight:
-            loss = loss + recipe.tag_weight * self._tag_loss(batch, layers[0])
+            loss = loss + recipe.tag_weight * hidden_tag_loss(network, layers[1], batch.rows["upos"], batch.tags)
+        if batch.targets is not None and (tagset := self.blueprint.tagset) is not None:
+            hidden = self._dropout(recipe.hidden_dropout, rng)(network.tagging(torch.cat(layers, dim=1)).relu())
+            loss = loss + recipe.tagger_weight * tagger_loss(
+                network, tagset, hidden, batch.targets, recipe.label_smoothing
+            )
         if recipe.head_weight:
             loss = loss + recipe.head_weight * self._head_loss(batch, layers[-1])
         loss = loss / len(batch.heads)
@@ -67,7 +111,7 @@ class Learner:
 
     def averaged_weights(self) -> dict[str, np.ndarray]:
         """Rounded as in a parser file, so that dev scores are those of the saved model."""
-        return {name: self._averages[name].half().float().cpu().numpy() for name in self.blueprint.weight_shapes}
+        return {name: self._averages[name].half().float().cpu().numpy() for name in self._stored}
 
     def state(self) -> dict[str, np.ndarray]:
         """All that a resumed run needs."""
@@ -99,29 +143,29 @@ class Learner:
         else:
             arcs = describe_arcs(batch.heads, batch.offsets, self.blueprint.rows_per_word)
             inputs, labels = drop(network.arc_layer(table, arcs)), network.tensor(batch.labels)
-        label_loss = functional.cross_entropy(network.labels(inputs), labels, ignore_index=NO_LABEL, reduction="sum")
+        label_loss = functional.cross_entropy(
+            network.labels(inputs),
+            labels,
+            ignore_index=NO_LABEL,
+            reduction="sum",
+            label_smoothing=self.recipe.label_smoothing,
+        )
         return action_loss + self.recipe.label_weight * label_loss
 
-    def _tag_loss(self, batch: Batch, vectors: Tensor) -> Tensor:
-        """Guessing the hidden tags teaches the first layer to do without them."""
-        network = self.network
-        hidden = np.flatnonzero(batch.rows["upos"][:, 0] != batch.tags["upos"][:, 0])
-        scores = network.tagger(vectors.index_select(0, network.tensor(hidden)))
-        tags = self.blueprint.vocabulary.table_size("upos")
-        features = torch.zeros_like(scores[:, tags:]).scatter_(1, network.tensor(batch.tags["feats"][hidden]), 1.0)
-        upos = functional.cross_entropy(
-            scores[:, :tags], network.tensor(batch.tags["upos"][hidden, 0]), reduction="sum"
-        )
-        return upos + functional.binary_cross_entropy_with_logits(
-            scores[:, tags + 1 :], features[:, 1:], reduction="sum"
-        )
+    def _pretrained_vectors(self, sentences: Sequence[Sentence]) -> Tensor:
+        if self._tuned is not None:
+            return self._tuned.vectors(sentences)
+        assert self.vectors is not None
+        return self.network.tensor(self.vectors(sentences))
 
     def _head_loss(self, batch: Batch, vectors: Tensor) -> Tensor:
         """Picking each word's head from its whole sentence teaches the encoder about pairs that no state shows."""
         network, lengths = self.network, np.diff(batch.offsets)
         first = np.repeat(batch.offsets[:-1], lengths)
         dependents, heads = network.pairs(vectors).chunk(2, dim=1)
-        scores = (dependents @ heads.T / 4).masked_fill(network.tensor(first[:, None] != first), -torch.inf)
+        scores = (dependents @ heads.T * parts.PAIR_SCALE).masked_fill(
+            network.tensor(first[:, None] != first), -torch.inf
+        )
         targets = np.where(batch.heads == 0, np.arange(len(first)), first + batch.heads - 1)  # the root picks itself
         return functional.cross_entropy(scores, network.tensor(targets), reduction="sum")
 
@@ -130,7 +174,8 @@ class Learner:
         recipe, weights = self.recipe, list(self._parameters.values())
         if recipe.gradient_norm is not None:
             torch.nn.utils.clip_grad_norm_(weights, recipe.gradient_norm)
-        self._optimizer.param_groups[0]["lr"] = rate
+        for group, share in zip(self._optimizer.param_groups, (1, recipe.fine_tuning_share), strict=False):
+            group["lr"] = rate * share
         self._optimizer.step()
         for average, weight in zip(self._averages.values(), weights, strict=True):
             average.lerp_(weight, 1 / (1 + recipe.averaging * step))

@@ -7,12 +7,11 @@ from torch.nn import functional
 
 from parse_gym_parser.encoders.bilstm import BiLSTMEncoder
 from parse_gym_parser.model.blueprint import Blueprint
-
-PAIR_DIMENSION = 64
+from parse_gym_parser.model.parts import PAIR_DIMENSION
 
 
 class Network(nn.Module):
-    """With `auxiliary`, it also has a tagger and a head picker, which only training uses."""
+    """With `auxiliary`, it also guesses hidden tags and picks heads, even if only training uses that."""
 
     def __init__(self, blueprint: Blueprint, auxiliary: bool = False) -> None:
         super().__init__()
@@ -31,7 +30,12 @@ class Network(nn.Module):
             self.tagger = nn.Linear(
                 self.slots.in_features, sum(map(blueprint.vocabulary.table_size, ("upos", "feats")))
             )
+        if auxiliary or "pairs.weight" in shapes:
             self.pairs = nn.Linear(self.slots.in_features, 2 * PAIR_DIMENSION)
+        if "tags.weight" in shapes:
+            self.tagging, self.tags = linear("tagging"), linear("tags")
+        if "scripts.weight" in shapes:
+            self.scripts = linear("scripts")
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.state_bias.device)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from parse_gym.errors import ParseGymError, option
+from parse_gym.files import StrPath
 from parse_gym_parser.model import parts
 from parse_gym_parser.model.parts import Architecture, Inputs, Layers, Part
 from parse_gym_parser.training.schedules import SCHEDULES, SMALL_TREEBANK_WORDS, EarlyStopping, FixedEpochs
@@ -16,7 +17,8 @@ class Recipe:
     Attributes:
         batch_sentences: Sentences in a batch, or None to fill batches by `batch_words`.
         all_trees: Whether the trees that the system cannot derive are always kept.
-        loss: Of the actions. The weights of the labels, of guessing hidden tags and of picking heads are against it.
+        loss: Of the actions. The weights of the labels, of the tagger, of guessing hidden tags and of picking
+            heads are against it.
         gradient_norm: Longer gradients are clipped to this, if it is given.
         variational_dropout: Whether a sentence's words share a mask in the encoder (Gal and Ghahramani 2016).
         averaging: The saved weights average about this share of the steps so far.
@@ -27,6 +29,10 @@ class Recipe:
             2016), so that it makes mistakes even on sentences that it has learned by heart.
         uses_advice: Whether the teacher is `oracle.advice`, or else `oracle.margins` as in the paper.
         channel_dropout: Twice this share of words lose their form and affixes, and half of it each of their tags.
+            This share loses its pretrained vector.
+        word_dropout: The share of words that lose their form and affixes in a sentence that is shown without tags.
+        vector_dropout: Of the dimensions of pretrained vectors.
+        fine_tuning_share: The learning rate of a pretrained encoder, as a share of the others'.
     """
 
     architecture: Architecture
@@ -53,6 +59,11 @@ class Recipe:
     exploration_start: float = 2.0
     temperature: float = 0.0
     uses_advice: bool = True
+    tagger_weight: float = 0.5
+    label_smoothing: float = 0.0
+    word_dropout: float = 0.0
+    vector_dropout: float = 0.1
+    fine_tuning_share: float = 0.01
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Recipe":
@@ -93,10 +104,17 @@ PAPER = Recipe(
 
 
 def _tuned(units: int) -> Architecture:
-    inputs, encoder = Inputs(parts.AFFIXES, form=64, upos=32, feats=64), Layers(parts.BILSTM, units, layers=2)
-    return Architecture(inputs, encoder, Layers(parts.SLOTS_AND_FACTS, units, layers=1), Part(parts.FROM_ARC))
+    return Architecture(
+        Inputs(parts.AFFIXES, form=64, upos=32, feats=64),
+        Layers(parts.BILSTM, units, layers=2),
+        Layers(parts.SLOTS_AND_FACTS, units, layers=1),
+        Part(parts.FROM_ARC),
+        Part(parts.LOGISTIC_WITH_ARCS),
+        Part(parts.DOT_PRODUCT),
+    )
 
 
+# These two only parse. The functions below derive the other tuned recipes from them.
 BASE = Recipe(_tuned(128), FixedEpochs())
 SMALL = replace(BASE, architecture=_tuned(64), dropout=0.2, hidden_dropout=0.1, learning_rate=1e-2)
 RECIPES = {("paper", "base"): PAPER, ("tuned", "base"): BASE, ("tuned", "small"): SMALL}
@@ -104,18 +122,51 @@ RECIPES = {("paper", "base"): PAPER, ("tuned", "base"): BASE, ("tuned", "small")
 
 def _incremental(recipe: Recipe) -> Recipe:
     shape = replace(recipe.architecture, encoder=replace(recipe.architecture.encoder, name=parts.LSTM))
+    shape = replace(shape, confidence=Part(parts.LOGISTIC), head_picker=None)
     return replace(recipe, architecture=shape, schedule=FixedEpochs(30), exploration=0.9, temperature=2.0)
 
 
-def find_recipe(recipe: str | Recipe, size: str, incremental: bool = False) -> Recipe:
+def with_tagger(recipe: Recipe) -> Recipe:
+    """Half of the sentences are shown without tags, so the network needs a better view of a word's spelling."""
+    units = recipe.architecture.encoder.units
+    inputs, tagger = replace(recipe.architecture.inputs, form=units), Layers(parts.TAGS_AND_SCRIPTS, units, layers=1)
+    shape = replace(recipe.architecture, inputs=inputs, tagger=tagger)
+    return replace(recipe, architecture=shape, schedule=FixedEpochs(70), untagged=0.6)
+
+
+def with_encoder(recipe: Recipe, encoder: str, fine_tune: bool) -> Recipe:
+    from parse_gym_parser.encoders.pretrained import describe_encoder
+
+    part = describe_encoder(encoder, 2 * recipe.architecture.encoder.units, fine_tune)
+    return replace(recipe, architecture=replace(recipe.architecture, pretrained=part))
+
+
+def find_recipe(
+    recipe: str | Recipe,
+    size: str,
+    incremental: bool = False,
+    parser_only: bool = False,
+    encoder: StrPath | None = None,
+    fine_tune: bool = False,
+) -> Recipe:
+    if fine_tune and encoder is None:
+        raise ParseGymError(f"{option('fine_tune')} needs {option('encoder', 'NAME')}")
     if isinstance(recipe, Recipe):
         if size != "base" or incremental:
             raise ParseGymError("a Recipe has its own sizes and encoder, so size and incremental cannot go with it")
-        return recipe
+        return recipe if encoder is None else with_encoder(recipe, str(encoder), fine_tune)
     if (recipe, size) not in RECIPES:
         raise ParseGymError(
             f"no parser has the recipe '{recipe}' and the size '{size}': tuned is base or small, and paper is base"
         )
     if incremental and recipe != "tuned":
         raise ParseGymError(f"{option('incremental')} needs the tuned recipe: the paper's parser reads whole sentences")
-    return _incremental(RECIPES[recipe, size]) if incremental else RECIPES[recipe, size]
+    if encoder is not None and (incremental or recipe != "tuned"):
+        raise ParseGymError(f"{option('encoder', encoder)} needs the tuned recipe, and reads whole sentences")
+    found = RECIPES[recipe, size]
+    if incremental or recipe == "paper":
+        return _incremental(found) if incremental else found
+    found = found if parser_only else with_tagger(found)
+    if encoder is None:
+        return found
+    return with_encoder(replace(found, schedule=FixedEpochs(40), learning_rate=4e-3), str(encoder), fine_tune)

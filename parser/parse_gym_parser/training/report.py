@@ -1,6 +1,19 @@
 """What a training run did."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class DevScores(NamedTuple):
+    dev_uas: float
+    dev_las: float
+    dev_las_from_words: float | None = None
+    dev_upos: float | None = None
+
+    @property
+    def merit(self) -> float:
+        """What the saved model is chosen by."""
+        return self.dev_las if self.dev_las_from_words is None else (self.dev_las + self.dev_las_from_words) / 2
 
 
 @dataclass
@@ -9,7 +22,9 @@ class TrainingReport:
 
     Attributes:
         dev_uas: Of the saved model, in percent, as the official scorer counts.
-        dev_las: Likewise; the saved model is the one with the best.
+        dev_las: Likewise. The saved model has the best, or the best mean of this and the next.
+        dev_las_from_words: For a model that tags, the LAS when it is given no tags.
+        dev_upos: The accuracy of its UPOS.
         best_step: The step at which the saved model was taken.
         trees: How many trees were trained on.
         trees_skipped: Left out because the system cannot derive them.
@@ -36,3 +51,9 @@ class TrainingReport:
     step_seconds: float = 0.0
     cut_short: bool = False
     trees_too_long: int = 0
+    dev_las_from_words: float | None = None
+    dev_upos: float | None = None
+
+    @property
+    def _dev_scores(self) -> DevScores:
+        return DevScores(self.dev_uas, self.dev_las, self.dev_las_from_words, self.dev_upos)

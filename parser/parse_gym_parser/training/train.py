@@ -16,18 +16,24 @@ from parse_gym.progress import ReportProgress, notice
 from parse_gym.runs.clock import Clock
 from parse_gym.runs.compute import check_seed, checked_device, thread_count, torch_threads
 from parse_gym.runs.run import Run
-from parse_gym.treebank import Sentence, Treebank, score
-from parse_gym_parser.decoding import confidence
+from parse_gym.transitions.system import System
+from parse_gym.treebank import Sentence, Treebank
+from parse_gym_parser.analysis import Analyser
+from parse_gym_parser.encoders.interface import open_encoder
 from parse_gym_parser.model.blueprint import Blueprint
+from parse_gym_parser.model.parts import Architecture
 from parse_gym_parser.model.stored import Model
+from parse_gym_parser.model.tagset import Tagset
 from parse_gym_parser.model.vocabulary import Vocabulary
-from parse_gym_parser.parser import Parser, parse_with_signals
+from parse_gym_parser.parser import Parser
 from parse_gym_parser.training import run_files
+from parse_gym_parser.training.dev_check import check_on_dev
 from parse_gym_parser.training.examples import Examples, check_sentences, fingerprint, hold_out, teachable
 from parse_gym_parser.training.learner import Learner
 from parse_gym_parser.training.recipes import Recipe, find_recipe
 from parse_gym_parser.training.report import TrainingReport
 from parse_gym_parser.training.teachers import as_oracle
+from parse_gym_parser.training.vector_cache import CachedVectors
 
 
 def train_parser(
@@ -39,6 +45,9 @@ def train_parser(
     recipe: str | Recipe = "tuned",
     size: str = "base",
     incremental: bool = False,
+    parser_only: bool = False,
+    encoder: StrPath | None = None,
+    fine_tune: bool = False,
     seed: int = 0,
     minutes: float | None = None,
     all_trees: bool = False,
@@ -56,6 +65,9 @@ def train_parser(
         recipe: "tuned", "paper", or a `Recipe` of `training/recipes.py`.
         size: "base", or "small" under the tuned recipe.
         incremental: Read from left to right, with one word of look-ahead. See `Parser.incremental`.
+        parser_only: Learn no tagger. The paper recipe and incremental parsers have none either.
+        encoder: A Hugging Face model's name or folder. Its vectors join the words' embeddings.
+        fine_tune: Train that encoder too, which calls for a GPU.
         seed: The same seed repeats a CPU run exactly, unless `minutes` cuts it short.
         minutes: Hurry the schedule, if need be, to end in this time.
         all_trees: Keep the trees that the system cannot derive. The tuned recipe always does.
@@ -66,7 +78,7 @@ def train_parser(
         progress: Called after each step with the share done and a status line.
     """
     clock = Clock(minutes)
-    plan, oracle = find_recipe(recipe, size, incremental), as_oracle(oracle)
+    plan, oracle = find_recipe(recipe, size, incremental, parser_only, encoder, fine_tune), as_oracle(oracle)
     torch_device, threads = checked_device(torch, device), thread_count(threads)
     check_seed(seed)
     sentences: Sequence[Sentence] = Treebank.load(train)
@@ -86,6 +98,10 @@ def train_parser(
         "all trees": all_trees,
         "training sentences": fingerprint(sentences),
         "dev sentences": fingerprint(dev_sentences),
+        "lemmas and XPOS": fingerprint(sentences, "lemmas xpos"),
+        "parser only": parser_only,
+        "encoder": (part := plan.architecture.pretrained) and part.revision,
+        "fine-tuning": fine_tune,
     }
     with run.claim(resume=resume, overwrite=overwrite), torch_threads(torch, threads):
         if run.is_finished:
@@ -94,12 +110,17 @@ def train_parser(
         sentences, trees = teachable(sentences, oracle, all_trees, report)
 
         def prepare(plan: Recipe, state: dict[str, np.ndarray] | None = None) -> tuple[Learner, Examples]:
-            vocabulary = Vocabulary.collect(plan.architecture.inputs.name, sentences)
-            blueprint = Blueprint(oracle.system, plan.architecture, vocabulary)
+            blueprint, part, vectors = (
+                _blueprint(oracle.system, plan.architecture, sentences),
+                plan.architecture.pretrained,
+                None,
+            )
             if state is not None:  # before sizes from a file are allocated
                 blueprint.check({name.removeprefix("weight/"): one for name, one in state.items()})
-            examples = Examples(sentences, trees, vocabulary, plan, seed)
-            return Learner(blueprint, plan, oracle, examples.planned_steps, seed, torch_device), examples
+            if part is not None and not part.fine_tuned:
+                vectors = CachedVectors(part, [sentences, dev_sentences], device, threads, progress)
+            examples = Examples(sentences, trees, blueprint, plan, seed)
+            return Learner(blueprint, plan, oracle, examples.planned_steps, seed, torch_device, vectors), examples
 
         if run.is_stopped:  # it ends with the recipe that it began with, even if a later release has tuned that
             with run_files.read_checkpoint(run) as (state, plan, report):
@@ -108,9 +129,16 @@ def train_parser(
                 clock.add(report.minutes, report.cpu_minutes)
         else:
             learner, examples = prepare(plan)
+            learner.standardize_vectors(sentences)
         with _curves(tensorboard) as curves:
             _Loop(learner, examples, dev_sentences, run, report, clock, seed, curves).train(progress)
         return Parser.load(out, threads=threads), report
+
+
+def _blueprint(system: System, shape: Architecture, sentences: Sequence[Sentence]) -> Blueprint:
+    tagset = shape.tagger and Tagset.collect(sentences)
+    shape = shape if tagset else replace(shape, tagger=None)
+    return Blueprint(system, shape, Vocabulary.collect(shape.inputs.name, sentences), tagset)
 
 
 @dataclass
@@ -151,7 +179,7 @@ class _Loop:
 
     def _is_over(self, done: float, patience: float) -> bool:
         report = self.report
-        cannot_improve = report.dev_las == 100 and done >= 0.25
+        cannot_improve = report._dev_scores.merit == 100 and done >= 0.25
         return report.best_step > 0 and (done >= 1 or cannot_improve or report.steps - report.best_step >= patience)
 
     def _share_done(self) -> float:
@@ -171,16 +199,18 @@ class _Loop:
         return loss
 
     def _evaluate(self, loss: float) -> None:
-        report, model = self.report, Model(self.learner.blueprint, self.learner.averaged_weights())
-        parsed, signals = parse_with_signals(model, self.dev)
-        result = score(self.dev, parsed)
-        if result.las > report.dev_las or not report.best_step:
-            report.dev_uas, report.dev_las, report.best_step = result.uas, result.las, report.steps
-            calibration = confidence.calibrate(signals, confidence.right_arcs(self.dev, parsed))
-            run_files.save_parser(self.run, replace(model, calibration=calibration), report)
+        report, learner, blueprint = self.report, self.learner, self.learner.blueprint
+        model = Model(blueprint, learner.averaged_weights(), np.zeros(blueprint.signals))
+        is_tuned = blueprint.architecture.pretrained is not None and learner.vectors is None
+        device = str(learner.network.state_bias.device) if is_tuned else "cpu"
+        check = check_on_dev(Analyser(model, open_encoder(model, device, learner.vectors)), self.dev)
+        if check.scores.merit > report._dev_scores.merit or not report.best_step:
+            vars(report).update(check.scores._asdict(), best_step=report.steps)
+            run_files.save_parser(self.run, check.calibrated(), report)
         if self.curves is not None:
-            for name, value in [("train/loss", loss), ("dev/uas", result.uas), ("dev/las", result.las)]:
-                self.curves.add_scalar(name, value, report.steps)
+            for name, value in {"train_loss": loss, **check.scores._asdict()}.items():
+                if value is not None:
+                    self.curves.add_scalar(name.replace("_", "/", 1), value, report.steps)
             self.curves.flush()
         run_files.save_checkpoint(self.run, self.learner.state(), self.learner.recipe, report)
 

@@ -41,7 +41,7 @@ class Report:
 
     def _rows(self) -> list[list[str]]:
         return [
-            [level, f"{optimum:.1f}", *(_cell(self.scores[level, agent]) for agent in self.agents)]
+            [level, f"{optimum:.1f}", *(mean_and_error(self.scores[level, agent]) for agent in self.agents)]
             for level, optimum in self.optima.items()
         ]
 
@@ -68,6 +68,7 @@ class Report:
         return figure
 
 
-def _cell(scores: Sequence[float]) -> str:
-    interval = mean_interval(scores)
-    return f"{fmean(scores):.1f}" + ("" if interval is None else f" ± {interval[1] - fmean(scores):.1f}")
+def mean_and_error(scores: Sequence[float], digits: int = 1) -> str:
+    """The mean, and half the width of its 95% interval."""
+    interval, mean = mean_interval(scores), fmean(scores)
+    return f"{mean:.{digits}f}" + ("" if interval is None else f" ± {interval[1] - mean:.{digits}f}")

@@ -17,7 +17,7 @@ from parse_gym.errors import FileError, ParseGymError
 from parse_gym.transitions.system import System, load_system
 from parse_gym.treebank import Treebank, find_splits
 from parse_gym.treebank.loading import load_splits
-from parse_gym_parser.cli import chosen_system, summary
+from parse_gym_parser.cli.train import chosen_system, summary
 
 ORACLES_SHARE_OF_MINUTES = 0.4
 
@@ -32,6 +32,9 @@ def run(
     recipe: options.RecipeOption = options.Recipe.tuned,
     size: options.SizeOption = options.Size.base,
     incremental: options.IncrementalOption = False,
+    parser_only: options.ParserOnlyOption = False,
+    encoder: options.EncoderOption = None,
+    fine_tune: options.FineTuneOption = False,
     train_oracle: Annotated[
         bool, typer.Option("--train-oracle", help="Learn the oracle from this treebank, as the paper recipe does.")
     ] = False,
@@ -69,7 +72,7 @@ def run(
     from parse_gym_pipeline.teaching import TrainingOptions, discard_results, find_teacher, teach_and_score
 
     # What can be refused is refused before a folder is made or emptied.
-    find_recipe(recipe.value, size.value, incremental)
+    find_recipe(recipe.value, size.value, incremental, parser_only, encoder, fine_tune)
     check_sentences(train)
     checked_device(torch, device)
     if oracle != "learned":
@@ -92,6 +95,9 @@ def run(
             shared,
             size=size.value,
             incremental=incremental,
+            parser_only=parser_only,
+            encoder=encoder,
+            fine_tune=fine_tune,
             all_trees=all_trees,
             tune_oracle=tune_oracle,
             stage=progress_bar,

@@ -66,10 +66,11 @@ def run_cell(
             size=method.size,
             all_trees=method.all_trees,
             incremental=method.incremental,
+            parser_only=True,
             stage=lambda _: show(cell.label),
         )
     assert outcome.test is not None
-    report = {key: round(value, 4) for key, value in asdict(outcome.report).items()}
+    report = {key: round(value, 4) for key, value in asdict(outcome.report).items() if value is not None}
     scores = {"test_las": round(outcome.test.las, 4), "test_uas": round(outcome.test.uas, 4)}
     scores |= {name: report.pop(name) for name in ("dev_las", "dev_uas")}
     about = None

@@ -7,7 +7,7 @@ from parse_gym import Treebank, load_oracle
 from parse_gym.cli.main import build_app
 from parse_gym.errors import ParseGymError
 from parse_gym_pipeline.experiment.store import Store
-from parse_gym_pipeline.teaching import teach_and_score
+from parse_gym_pipeline.teaching import TrainingOptions, teach_and_score
 from tests.pipeline.experiment.helpers import grid_of, write_treebank
 
 QUICK = 'treebanks = "bank"\nminutes = 0\noracle_minutes = 0\n'
@@ -32,7 +32,7 @@ def test_a_grid_runs_in_turn_and_only_once(experiment, tmp_path, monkeypatch):
 
     (oracle,) = (tmp_path / "runs" / "experiments" / "grid" / "oracles").iterdir()
     splits = (Treebank.load(tmp_path / "bank" / f"{split}.conllu") for split in ("train", "dev", "test"))
-    alone = teach_and_score(load_oracle(oracle), *splits, tmp_path / "alone", recipe="paper", seed=4, minutes=0)
+    alone = teach_and_score(load_oracle(oracle), *splits, tmp_path / "alone", TrainingOptions("paper", 0, seed=4))
     result = Store(tmp_path / "found").read(grid.cells[1])
     expected = [alone.test.las, alone.test.uas, alone.report.dev_las, alone.report.dev_uas]
     assert list(result.scores.values()) == pytest.approx(expected, abs=1e-4)

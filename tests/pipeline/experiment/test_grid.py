@@ -123,7 +123,7 @@ def test_the_unseen_grid_differs_from_the_tuned_one_in_its_treebanks_only():
 
 def test_the_shipped_grids():
     table1, tuned, whole = (read_grid(GRIDS / f"{name}.toml") for name in ("table1", "tuned", "all-55"))
-    assert (len(table1.methods), len(table1.cells), len(tuned.cells), len(whole.cells)) == (10, 90, 24, 1650)
+    assert (len(table1.methods), len(table1.cells), len(tuned.cells), len(whole.cells)) == (10, 68, 24, 1650)
     assert whole.treebanks == tuple(PAPER_TREEBANKS)
     assert [method.label for method in whole.methods] == [method.label for method in table1.methods]
     assert {method.oracle_pool for method in whole.methods} == {(), tuple(sorted(PAPER_TREEBANKS))}

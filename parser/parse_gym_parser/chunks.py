@@ -1,0 +1,80 @@
+"""From whatever a user passes to chunks of sentences, worked on in order and in constant memory."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from parse_gym.errors import ParseGymError
+from parse_gym.treebank import InvalidSentence, Sentence
+
+CHUNK_WORDS = 2_000
+
+Item = Sentence | InvalidSentence
+Result = TypeVar("Result")
+
+
+def map_sentences(
+    work: Callable[[list[Sentence]], Sequence[Result]], sentences: Iterable[Any], threads: int
+) -> Iterator[Result | InvalidSentence]:
+    """`work` gives a result for each sentence of a chunk. An `InvalidSentence` passes through in its place."""
+
+    def on_chunk(chunk: list[Item]) -> list[Result | InvalidSentence]:
+        valid = [item for item in chunk if isinstance(item, Sentence)]
+        results = iter(work(valid) if valid else ())
+        return [next(results) if isinstance(item, Sentence) else item for item in chunk]
+
+    pieces = chunks(as_sentences(sentences))
+    return (
+        one
+        for done in (map(on_chunk, pieces) if threads == 1 else _in_threads(on_chunk, pieces, threads))
+        for one in done
+    )
+
+
+def as_sentences(sentences: Iterable[Any]) -> Iterator[Item]:
+    if isinstance(sentences, str | bytes | os.PathLike | Sentence):
+        raise ParseGymError(
+            f'expected a list of sentences, such as [["Dogs", "bark"]], not a single {type(sentences).__name__}'
+        )
+    return map(_item, enumerate(sentences, 1))
+
+
+def chunks(items: Iterable[Any]) -> Iterator[list[Any]]:
+    chunk, words = [], 0
+    for item in items:
+        chunk.append(item)
+        words += len(item) if isinstance(item, Sentence) else item.text.count("\n")
+        if words >= CHUNK_WORDS:
+            yield chunk
+            chunk, words = [], 0
+    if chunk:
+        yield chunk
+
+
+def _in_threads(work: Callable[[list[Item]], Result], pieces: Iterable[list[Item]], threads: int) -> Iterator[Result]:
+    waiting: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for chunk in pieces:
+            waiting.append(pool.submit(work, chunk))
+            if len(waiting) > 2 * threads:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
+
+
+def _item(numbered: tuple[int, Any]) -> Item:
+    number, sentence = numbered
+    if isinstance(sentence, Item):
+        return sentence
+    if isinstance(sentence, str | bytes | Mapping) or not isinstance(sentence, Iterable):
+        raise ParseGymError(
+            f'sentence {number} is a {type(sentence).__name__}: give each as a list of words, as in [["Dogs", "bark"]]'
+        )
+    try:
+        tokens: Any = sentence if isinstance(sentence, list) else list(sentence)
+        if tokens and all(isinstance(token, Mapping) for token in tokens):
+            return Sentence.from_tokenlist(tokens)
+        return Sentence.from_words(tokens)
+    except ParseGymError as error:
+        raise ParseGymError(f"sentence {number}: {error}") from None

@@ -1,0 +1,69 @@
+"""`parse-gym parser distill`."""
+
+from itertools import chain
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from parse_gym import treebank
+from parse_gym.cli import options
+from parse_gym.cli.console import progress_bar
+from parse_gym.cli.treebanks import Skipped
+from parse_gym.errors import FileError
+from parse_gym_parser.cli.train import DevOption, OutOption, load_train_and_dev, print_report
+
+
+def distill(
+    teacher: Annotated[str, typer.Argument(help="The folder of a slow, accurate parser.")],
+    train: Annotated[str, typer.Argument(help="Gold trees: a CoNLL-U file, a treebank's folder or a UD name.")],
+    text: Annotated[
+        list[str],
+        typer.Option(metavar="FILE...", help="Your own sentences: one a line, with spaces between the words."),
+    ],
+    out: OutOption,
+    more_text: Annotated[list[str] | None, typer.Argument(hidden=True)] = None,  # the files after --text's first
+    dev: DevOption = None,
+    system: options.SystemOption = "swap",
+    oracle: options.OracleOption = "learned",
+    size: options.SizeOption = options.Size.base,
+    parser_only: options.ParserOnlyOption = False,
+    seed: options.SeedOption = 0,
+    minutes: options.MinutesOption = None,
+    resume: options.ResumeOption = False,
+    overwrite: options.OverwriteOption = False,
+    skip_invalid: options.SkipInvalidOption = False,
+    threads: options.ThreadsOption = 1,
+    device: options.DeviceOption = "cpu",
+    as_json: options.JsonOption = False,
+) -> None:
+    """Train a fast parser on the gold trees, and on the trees that TEACHER gives to your own text."""
+    from parse_gym.oracles.loading import load_oracle
+    from parse_gym_parser.parser import Parser
+    from parse_gym_parser.training.distill import distill_parser
+
+    if Path(out).resolve() in (Path(teacher).resolve(), Path(teacher).is_file() and Path(teacher).resolve().parent):
+        raise FileError(out, "holds the teacher; name another folder for the student")
+    (train_trees, dev_trees), skipped = load_train_and_dev(train, dev, skip_invalid), Skipped(skip_invalid)
+    files = [*text, *(more_text or ())]
+    sentences = list(chain.from_iterable(treebank.read_token_lines(path, on_invalid=skipped) for path in files))
+    skipped.summarize()
+    with progress_bar("student") as progress:
+        _, report = distill_parser(
+            Parser.load(teacher, threads=threads, device=device),
+            train_trees,
+            dev_trees,
+            text=sentences,
+            oracle=load_oracle(oracle, system),
+            out=out,
+            size=size,
+            parser_only=parser_only,
+            seed=seed,
+            minutes=minutes,
+            resume=resume,
+            overwrite=overwrite,
+            threads=threads,
+            device=device,
+            progress=progress,
+        )
+    print_report(report, out, as_json)

@@ -1,0 +1,202 @@
+"""Beam search for the best distinct trees, in one compiled loop.
+
+A parse scores the sum of its moves' log-probabilities and its arcs' scores. Of two hypotheses that have built the same
+arcs and can only go on alike, the beam keeps the better.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parse_gym.jit import hot, inner, lean, merged
+from parse_gym.transitions import kernel
+from parse_gym_parser.compiled.scorer import Scorer, score
+from parse_gym_parser.decoding import hypothesis
+from parse_gym_parser.decoding.greedy import score_derivations
+from parse_gym_parser.decoding.head_picker import HeadPicker, arc_score
+from parse_gym_parser.decoding.hypothesis import DETOURS, FIRST_WORD, NEWEST_WORD, Hypothesis
+from parse_gym_parser.decoding.replay import Derivations
+from parse_gym_parser.model.blueprint import Blueprint
+
+
+class Ranked(NamedTuple):
+    """The parses of one rank, and their scores. A sentence with fewer trees repeats its best, with the score -inf."""
+
+    derivations: Derivations
+    scores: np.ndarray
+
+
+class _Beam(NamedTuple):
+    """Two halves of `width` places, which the steps take in turn. A tree is known by a 64-bit hash of its arcs."""
+
+    rows: np.ndarray
+    tallies: np.ndarray
+    totals: np.ndarray
+    trees: np.ndarray
+    trail: np.ndarray  # by step and place: the candidate that was taken there
+    candidates: np.ndarray  # by place and action, flat: the total after that action
+
+
+class _Finished(NamedTuple):
+    """The best distinct trees so far, in order. `ends` has the step and the candidate of each one's last move."""
+
+    totals: np.ndarray
+    trees: np.ndarray
+    ends: np.ndarray
+
+
+def beam_search(
+    blueprint: Blueprint, scorer: Scorer, picker: HeadPicker, offsets: np.ndarray, width: int, trees: int = 1
+) -> list[Ranked]:
+    system, lengths, moves = blueprint.system, np.diff(offsets).tolist(), len(blueprint.system.moves)
+    steps = [system.most_steps(words, system.detours_per_word * words) for words in lengths]
+    totals, hashes, trail = np.empty(2 * width), np.empty(2 * width, np.uint64), np.empty((max(steps), width), np.int32)
+    beam = _Beam(*hypothesis.new_hypotheses(2 * width, max(lengths)), totals, hashes, trail, np.empty(width * moves))
+    finished = _Finished(np.empty(trees), np.empty(trees, np.uint64), np.empty((trees, 2), np.int64))
+    room = (
+        np.full(max(lengths), kernel.NONE),
+        np.empty(scorer.features_per_state, np.int64),
+        np.empty(moves, np.float32),
+    )
+    actions, ends = np.empty((trees, sum(steps)), np.int64), np.zeros((trees, len(offsets)), np.int64)
+    scores = np.empty((trees, len(lengths)))
+    _search(
+        system.table, system.detours_per_word, scorer, picker, offsets, beam, finished, room, (actions, ends, scores)
+    )
+    return [
+        Ranked(score_derivations(blueprint, scorer, offsets, actions[rank], ends[rank]), scores[rank])
+        for rank in range(trees)
+    ]
+
+
+@lean
+def _search(
+    moves: np.ndarray,
+    detours_per_word: int,
+    scorer: Scorer,
+    picker: HeadPicker,
+    offsets: np.ndarray,
+    beam: _Beam,
+    finished: _Finished,
+    room: tuple[np.ndarray, np.ndarray, np.ndarray],
+    found: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> None:
+    (no_heads, features, scores), (actions, ends, totals), width = room, found, beam.trail.shape[1]
+    for sentence in range(len(offsets) - 1):
+        first = offsets[sentence]
+        hypothesis.start(_at(beam, 0), no_heads[: offsets[sentence + 1] - first], first, detours_per_word)
+        beam.totals[0], beam.trees[0], live, step = 0.0, 0, 1, 0
+        for rank in range(len(finished.totals)):
+            finished.totals[rank] = -np.inf
+        while live:
+            for place in range(live):
+                parse = _at(beam, step % 2 * width + place)
+                hypothesis.describe(parse, scorer.layout, features)
+                score(scorer, features, scores)
+                _rate(
+                    moves,
+                    picker,
+                    parse,
+                    scores,
+                    beam.totals[step % 2 * width + place],
+                    beam.candidates[place * len(moves) :],
+                )
+            live = _choose(moves, beam, finished, live, step)
+            step += 1
+        for rank in range(len(finished.totals)):
+            totals[rank, sentence] = finished.totals[rank]
+            step, candidate = finished.ends[rank if finished.totals[rank] > -np.inf else 0]
+            ends[rank, sentence + 1] = ends[rank, sentence] + step + 1
+            for back in range(step, -1, -1):
+                actions[rank, ends[rank, sentence] + back] = candidate % len(moves)
+                candidate = beam.trail[back - 1, candidate // len(moves)]
+
+
+@hot
+def _at(beam: _Beam, index: int) -> Hypothesis:
+    return Hypothesis(beam.rows[index], beam.tallies[index])
+
+
+@inner
+def _rate(
+    moves: np.ndarray, picker: HeadPicker, parse: Hypothesis, scores: np.ndarray, total: float, totals: np.ndarray
+) -> None:
+    """Write the total after each action. The softmax is over the allowed ones."""
+    highest, mass = -np.inf, 0.0
+    for action in range(len(moves)):
+        totals[action] = scores[action] if hypothesis.is_allowed(moves, parse, action) else -np.inf
+        highest = max(highest, totals[action])
+    for action in range(len(moves)):
+        mass += np.exp(totals[action] - highest)
+    total -= highest + np.log(mass)
+    for action in range(len(moves)):
+        if totals[action] > -np.inf:
+            head, word = kernel.arc_of(moves, parse.row, action)
+            totals[action] += total + (
+                0.0 if word == kernel.NONE else arc_score(picker, parse.tally[FIRST_WORD], head, word)
+            )
+
+
+@merged
+def _choose(moves: np.ndarray, beam: _Beam, finished: _Finished, live: int, step: int) -> int:
+    """Fill the other half with the best candidates, and return how many of them are unfinished."""
+    width, chosen, ended = beam.trail.shape[1], 0, 0
+    old, new = step % 2 * width, (step + 1) % 2 * width
+    while chosen + ended < width:
+        best = 0
+        for candidate in range(live * len(moves)):
+            best = candidate if beam.candidates[candidate] > beam.candidates[best] else best
+        total, beam.candidates[best] = beam.candidates[best], -np.inf
+        if total <= finished.totals[-1]:  # totals only fall
+            break
+        parse, parent = _at(beam, new + chosen), old + best // len(moves)
+        hypothesis.copy_hypothesis(_at(beam, parent), parse)
+        head, word = hypothesis.advance(moves, parse, best % len(moves))
+        tree = beam.trees[parent] + (np.uint64(0) if word == kernel.NONE else _hash(head, word))
+        beam.totals[new + chosen], beam.trees[new + chosen], beam.trail[step, chosen] = total, tree, best
+        if kernel.is_done(parse.row):
+            _keep(finished, total, tree, step, best)
+            ended += 1
+        elif not _repeats(beam, new, new + chosen):
+            chosen += 1
+    return chosen
+
+
+@hot
+def _hash(head: int, word: int) -> np.uint64:
+    bits = np.uint64(head * 65_536 + word) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    return bits ^ (bits >> np.uint64(27))
+
+
+@inner
+def _repeats(beam: _Beam, first: int, index: int) -> bool:
+    """Whether a better hypothesis from `first` on differs from this one in nothing that the future depends on."""
+    row, tally = _at(beam, index)
+    for other in range(first, index):
+        if (
+            beam.trees[other] == beam.trees[index]
+            and kernel.last_action(beam.rows[other], 0) == kernel.last_action(row, 0)
+            and beam.tallies[other, DETOURS] == tally[DETOURS]
+            and beam.tallies[other, NEWEST_WORD] == tally[NEWEST_WORD]
+            and kernel.has_same_words(beam.rows[other], row)
+        ):
+            return True
+    return False
+
+
+@inner
+def _keep(finished: _Finished, total: float, tree: np.uint64, step: int, candidate: int) -> None:
+    """Insert a tree in order. It takes the place of the worst, or of a worse way to the same tree."""
+    rank = len(finished.totals) - 1
+    for other in range(rank):
+        if finished.totals[other] > -np.inf and finished.trees[other] == tree:
+            rank = other
+    if total <= finished.totals[rank]:
+        return
+    while rank and finished.totals[rank - 1] < total:
+        finished.totals[rank], finished.trees[rank] = finished.totals[rank - 1], finished.trees[rank - 1]
+        finished.ends[rank, 0], finished.ends[rank, 1] = finished.ends[rank - 1, 0], finished.ends[rank - 1, 1]
+        rank -= 1
+    finished.totals[rank], finished.trees[rank] = total, tree
+    finished.ends[rank, 0], finished.ends[rank, 1] = step, candidate
