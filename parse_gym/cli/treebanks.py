@@ -11,7 +11,8 @@ from parse_gym.cli.console import console
 from parse_gym.cli.options import JsonOption
 from parse_gym.errors import ParseGymError
 from parse_gym.escaping import terminal_text
-from parse_gym.treebank import InvalidSentence, Sentence
+from parse_gym.treebank import InvalidSentence
+from parse_gym.treebank.conllu.read import Item
 from parse_gym.treebank.ud.catalog import DEFAULT_RELEASE, PAPER_TREEBANKS
 
 
@@ -27,7 +28,7 @@ class Skipped:
         self.count += 1
         console.print(f"skipped: {invalid.error}")
 
-    def watch(self, items: Iterable[Sentence | InvalidSentence]) -> Iterator[Sentence | InvalidSentence]:
+    def watch(self, items: Iterable[Item]) -> Iterator[Item]:
         for item in items:
             if isinstance(item, InvalidSentence):
                 self(item)
@@ -38,9 +39,9 @@ class Skipped:
             console.print(f"Skipped {self.count:,} invalid sentence{'s' * (self.count > 1)}.")
 
 
-def load_gold(source: str | list[str], skip_invalid: bool) -> treebank.Treebank:
+def load_gold(source: str | list[str], skip_invalid: bool, partial: bool = False) -> treebank.Treebank:
     skipped = Skipped(skip_invalid)
-    loaded = treebank.Treebank.load(source, on_invalid=skipped)
+    loaded = treebank.Treebank.load(source, on_invalid=skipped, partial=partial)
     skipped.summarize()
     return loaded
 

@@ -11,7 +11,7 @@ from parse_gym.evaluation.play import play_actions, starts_in_batches
 from parse_gym.evaluation.player import Player
 from parse_gym.transitions.system import SystemLike
 from parse_gym.treebank import Sentence, read_sentences
-from parse_gym.treebank.conllu.text import Source, is_source
+from parse_gym.treebank.conllu.source import Source, is_source
 from parse_gym.trees.heads import UNKNOWN
 from parse_gym.trees.packed import Trees
 

@@ -8,32 +8,40 @@ from pathlib import Path
 from typing import cast, overload
 
 from parse_gym.errors import FileError, ParseGymError
-from parse_gym.treebank.conllu.read import OnInvalid, read_sentences
+from parse_gym.treebank.conllu.read import OnInvalid, stream_sentences, valid
 from parse_gym.treebank.conllu.sentence import Sentence
-from parse_gym.treebank.conllu.text import Source, is_source, source_name
+from parse_gym.treebank.conllu.source import Source, is_source, source_name
 from parse_gym.treebank.sources import find_splits
 
 
 class Treebank(Sequence[Sentence]):
-    """An immutable sequence of at least one sentence, each with a whole tree that has one root."""
+    """An immutable sequence of at least one sentence, each with a whole tree that has one root.
 
-    def __init__(self, sentences: Iterable[Sentence], name: str = "treebank") -> None:
+    With `partial`, any heads may be missing, which only the training of a parser allows.
+    """
+
+    def __init__(self, sentences: Iterable[Sentence], name: str = "treebank", *, partial: bool = False) -> None:
         if is_source(sentences):
             raise ParseGymError("Treebank takes sentences; use Treebank.load for a file, a folder or a name")
         self._sentences, self._name = tuple(sentences), name
         if not self._sentences:
             raise ParseGymError("a treebank needs at least one sentence")
         for sentence in self._sentences:
-            sentence.require_tree()
+            sentence.require_tree(partial=partial)
+        if all(head is None for sentence in self._sentences for head in sentence.heads):
+            raise self._sentences[0].error_at(0, "HEAD is missing, here and in every other word: there is no tree")
 
     @classmethod
-    def load(cls, source: Source | Iterable[Source] | Treebank, *, on_invalid: OnInvalid | None = None) -> Treebank:
+    def load(
+        cls, source: Source | Iterable[Source] | Treebank, *, on_invalid: OnInvalid | None = None, partial: bool = False
+    ) -> Treebank:
         """Read gold trees.
 
         Args:
             source: A CoNLL-U file (or an open one), a treebank's folder, a UD name or code (downloaded if need be),
                 several of these, or a `Treebank`. A folder or a name stands for its training files.
             on_invalid: Called with each refused sentence instead of raising.
+            partial: Accept "_" for a head that is unknown.
         """
         if isinstance(source, Treebank):
             return source
@@ -42,10 +50,10 @@ class Treebank(Sequence[Sentence]):
             raise ParseGymError("no treebank file was given")
         names, paths = zip(*map(_training_files, sources), strict=True)
         files = [path for group in paths for path in group]
-        sentences = [item for path in files for item in read_sentences(path, gold=True, on_invalid=on_invalid)]
+        sentences = [one for path in files for one in valid(stream_sentences(path, True, partial=partial), on_invalid)]
         if not sentences:
             raise FileError(", ".join(map(source_name, files)), "no data: there are no sentences with trees")
-        return cls(sentences, "+".join(names))
+        return cls(sentences, "+".join(names), partial=partial)
 
     @property
     def name(self) -> str:

@@ -1,4 +1,5 @@
 from .analysis import ScoredParse as ScoredParse
+from .checking import CheckedSentence as CheckedSentence
 from .incremental import IncrementalParse as IncrementalParse
 from .parser import Parser as Parser
 from .training.distill import distill_parser as distill_parser

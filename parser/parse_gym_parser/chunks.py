@@ -8,19 +8,20 @@ from typing import Any, TypeVar
 
 from parse_gym.errors import ParseGymError
 from parse_gym.treebank import InvalidSentence, Sentence
+from parse_gym.treebank.conllu.read import Item
+from parse_gym.treebank.conllu.source import Pause
 
 CHUNK_WORDS = 2_000
 
-Item = Sentence | InvalidSentence
 Result = TypeVar("Result")
 
 
 def map_sentences(
     work: Callable[[list[Sentence]], Sequence[Result]], sentences: Iterable[Any], threads: int
-) -> Iterator[Result | InvalidSentence]:
-    """`work` gives a result for each sentence of a chunk. An `InvalidSentence` passes through in its place."""
+) -> Iterator[Result | InvalidSentence | Pause]:
+    """`work` gives a result for each sentence of a chunk. Any other item passes through in its place."""
 
-    def on_chunk(chunk: list[Item]) -> list[Result | InvalidSentence]:
+    def on_chunk(chunk: list[Item]) -> list[Result | InvalidSentence | Pause]:
         valid = [item for item in chunk if isinstance(item, Sentence)]
         results = iter(work(valid) if valid else ())
         return [next(results) if isinstance(item, Sentence) else item for item in chunk]
@@ -46,7 +47,7 @@ def chunks(items: Iterable[Any]) -> Iterator[list[Any]]:
     for item in items:
         chunk.append(item)
         words += len(item) if isinstance(item, Sentence) else item.text.count("\n")
-        if words >= CHUNK_WORDS:
+        if words >= CHUNK_WORDS or isinstance(item, Pause):
             yield chunk
             chunk, words = [], 0
     if chunk:
@@ -58,7 +59,7 @@ def _in_threads(work: Callable[[list[Item]], Result], pieces: Iterable[list[Item
     with ThreadPoolExecutor(threads) as pool:
         for chunk in pieces:
             waiting.append(pool.submit(work, chunk))
-            if len(waiting) > 2 * threads:
+            while len(waiting) > (0 if isinstance(chunk[-1], Pause) else 2 * threads):
                 yield waiting.popleft().result()
         yield from (future.result() for future in waiting)
 

@@ -107,7 +107,9 @@ class IncrementalParse:
         self._actions.append(action)
         if word == kernel.NONE:
             return None
-        label = score_labels(self._model, scorer, arc, state, np.array([action])).argmax()
+        label = score_labels(self._model, scorer, arc, state, np.array([action]))[
+            0, : len(blueprint.vocabulary.labels)
+        ].argmax()
         return Arc(head, word, blueprint.vocabulary.labels[label])
 
 

@@ -4,28 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from parse_gym.errors import ParseGymError, option
 from parse_gym.files import StrPath
 from parse_gym.runs.compute import thread_count
 from parse_gym.transitions.system import System
 from parse_gym.treebank import Sentence
-from parse_gym_parser.analysis import Analyser, ScoredParse
+from parse_gym_parser.analysis import USUAL_BEAM, Analyser, Choices, ScoredParse
 from parse_gym_parser.chunks import map_sentences
 from parse_gym_parser.compiled.encoder import CompiledEncoder
 from parse_gym_parser.encoders.interface import open_encoder
 from parse_gym_parser.incremental import IncrementalParse
 from parse_gym_parser.model.stored import Model
+from parse_gym_parser.text.document import Document
+from parse_gym_parser.text.segmenter import Segmenter
+
+if TYPE_CHECKING:
+    from parse_gym_parser.checking import CheckedSentence
 
 WIDEST_BEAM = 1_024
-USUAL_BEAM = 8
 
 
 class Parser:
-    """A dependency parser, and as a rule a tagger too. Get one from `Parser.load` or `train_parser`.
+    """A dependency parser, and as a rule a tagger and a segmenter too. Get one from `Parser.load` or `train_parser`.
 
     Sentences may be lists of words, `parse_gym.Sentence`s or `conllu.TokenList`s, with or without UPOS and FEATS.
     """
@@ -63,27 +67,89 @@ class Parser:
         tagset = self._model.blueprint.tagset
         return () if tagset is None else (*["lemmas"] * bool(tagset.scripts), *tagset.columns)
 
-    def parse(self, sentences: Iterable[Any], *, tag: bool = False, beam: int = 1) -> list[Sentence]:
+    @property
+    def reads_text(self) -> bool:
+        """Whether it has a segmenter, which `parse_text` needs."""
+        return self._model.segmentation is not None
+
+    def parse(
+        self,
+        sentences: Iterable[Any],
+        *,
+        tag: bool = False,
+        beam: int = 1,
+        keep: bool = False,
+        single_roles: bool = False,
+    ) -> list[Sentence]:
         """Copies of the sentences with `heads`, `deprels` and `confidences`.
 
         Args:
             tag: Also fill the empty cells of LEMMA, UPOS, XPOS and FEATS.
             beam: Search with this many hypotheses, and with the arc scores. 1 is greedy.
+            keep: Keep the heads and labels that are there, and parse around them.
+            single_roles: Give no word two subjects or two objects.
         """
-        return list(self.stream(sentences, tag=tag, beam=beam))
+        return list(self.stream(sentences, tag=tag, beam=beam, keep=keep, single_roles=single_roles))
 
-    def stream(self, sentences: Iterable[Any], *, tag: bool = False, beam: int = 1) -> Iterator[Any]:
+    def stream(
+        self,
+        sentences: Iterable[Any],
+        *,
+        tag: bool = False,
+        beam: int = 1,
+        keep: bool = False,
+        single_roles: bool = False,
+    ) -> Iterator[Any]:
         """Like `parse`, lazily and in constant memory. An `InvalidSentence` passes through in its place."""
         self._check(tag, beam=beam)
-        return map_sentences(lambda chunk: self._analyser.analyse(chunk, tag, beam).sentences, sentences, self._threads)
+        work = partial(self._analyser.parse, choices=Choices(tag, beam, keep, single_roles))
+        return map_sentences(work, sentences, self._threads)
+
+    def parse_text(
+        self, text: str, *, name: str = "text", lines: bool = False, beam: int = 1, single_roles: bool = False
+    ) -> list[Sentence]:
+        """Split raw text into sentences and words, and tag and parse them. The first three arguments are `segment`'s."""
+        sentences = self.segment(text, name=name, lines=lines)
+        return self.parse(sentences, tag=bool(self.tag_columns), beam=beam, single_roles=single_roles)
+
+    def segment(self, text: str | Iterable[str], *, name: str = "text", lines: bool = False) -> Iterator[Sentence]:
+        """The sentences of a text, lazily, with nothing but their words, ids and offsets.
+
+        Args:
+            text: A string, or its pieces, such as an open file.
+            name: The document's id, with which those of its sentences start.
+            lines: Each line is one sentence.
+        """
+        if self._segmenter is None:
+            raise ParseGymError(
+                "this model cannot read raw text: `parse-gym parser train` makes one that can, under the tuned recipe "
+                f"and without {option('parser_only')} or {option('incremental')}"
+            )
+        if isinstance(text, bytes) or not isinstance(text, Iterable):
+            raise ParseGymError(f"expected text as a string, not a {type(text).__name__}")
+        pieces = [text] if isinstance(text, str) else text
+        return Document(self._segmenter, name, lines).sentences(pieces)  # type: ignore[return-value]
 
     def k_best(
-        self, sentences: Iterable[Any], k: int, *, tag: bool = False, beam: int | None = None
+        self,
+        sentences: Iterable[Any],
+        k: int,
+        *,
+        tag: bool = False,
+        beam: int | None = None,
+        single_roles: bool = False,
     ) -> Iterator[list[ScoredParse]]:
         """For each sentence, lazily, its `k` best trees with distinct heads, or all that it has. The best is first."""
         self._check(tag, k_best=k, beam=USUAL_BEAM if beam is None else beam)
-        work = partial(self._analyser.k_best, k=k, tag=tag, beam=max(beam or USUAL_BEAM, k))
+        choices = Choices(tag, max(beam or USUAL_BEAM, k), single_roles=single_roles)
+        work = partial(self._analyser.k_best, k=k, choices=choices)
         return map_sentences(work, sentences, self._threads)  # type: ignore[return-value]
+
+    def check(self, sentences: Iterable[Sentence]) -> Iterator[CheckedSentence]:
+        """For each annotated sentence, lazily, how suspect the model finds each of its arcs."""
+        from parse_gym_parser.checking import check
+
+        return map_sentences(partial(check, self._analyser), sentences, self._threads)  # type: ignore[return-value]
 
     def transitions(self, sentences: Iterable[Any]) -> list[list[int]]:
         """The numbers of the actions that parse each sentence."""
@@ -102,6 +168,10 @@ class Parser:
 
     def __repr__(self) -> str:
         return f"<Parser for {self.system.name}, {len(self._model.blueprint.vocabulary.labels) + 1} labels>"
+
+    @cached_property
+    def _segmenter(self) -> Segmenter | None:
+        return self._model.segmentation and Segmenter(self._model.segmentation)
 
     def _check(self, tag: bool, **widths: int) -> None:
         for name, width in widths.items():

@@ -1,18 +1,21 @@
 """Streaming readers for CoNLL-U and for one tokenized sentence a line."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
 
 from parse_gym.errors import FileError, ParseGymError
 from parse_gym.treebank.conllu import plus
 from parse_gym.treebank.conllu.limits import MAX_SENTENCE_CHARACTERS
 from parse_gym.treebank.conllu.rows import COLUMN_NAMES, TOO_MANY_WORDS, RowError, with_sent_id
 from parse_gym.treebank.conllu.sentence import InvalidSentence, Sentence
-from parse_gym.treebank.conllu.text import Source, encoding_fault, read_line_batches, source_name
+from parse_gym.treebank.conllu.source import Pause, Source, source_name
+from parse_gym.treebank.conllu.text import encoding_fault, read_line_batches
 from parse_gym.trees.heads import MAX_WORDS
 
 OnInvalid = Callable[[InvalidSentence], object]
+WORD_GAP = re.compile(r"[ \t\u1680\u2000-\u2006\u2008-\u200a\u205f\u3000]")  # every space but those that forbid a break
+Item = Sentence | InvalidSentence | Pause
 
 
 def read_sentences(path: Source, *, gold: bool = False, on_invalid: OnInvalid | None = None) -> Iterator[Sentence]:
@@ -22,63 +25,87 @@ def read_sentences(path: Source, *, gold: bool = False, on_invalid: OnInvalid | 
         gold: Demand a whole tree with one root. Otherwise faults in HEAD are ignored.
         on_invalid: Called with each refused sentence, in stream order, instead of raising its `FileError`.
     """
-    return _valid(scan_sentences(path, gold=gold), on_invalid)
+    return valid(scan_sentences(path, gold=gold), on_invalid)
 
 
 def read_token_lines(path: Source, *, on_invalid: OnInvalid | None = None) -> Iterator[Sentence]:
     """Stream a file with one sentence a line and spaces or tabs between its words. Blank lines are skipped."""
-    return _valid(scan_token_lines(path), on_invalid)
+    return valid(scan_token_lines(path), on_invalid)
 
 
 def scan_sentences(path: Source, *, gold: bool = False) -> Iterator[Sentence | InvalidSentence]:
     """Like `read_sentences`, with each refused sentence in its place. Faults of the whole file still raise."""
-    reader = _BlockReader(source_name(path), gold)
-    held: Sentence | None = None  # comments that end the file are kept with the last sentence
-    try:
-        for line, lines in _blocks(path, reader):
-            if (item := reader.read(line, lines)) is None:
-                continue
-            if held is not None:
-                yield held
-            held = item if isinstance(item, Sentence) else None
-            if held is None:
-                yield item
-    except FileError:
-        if held is not None:
-            yield held
-        raise
-    if held is not None:
-        yield replace(held, _closing_comments="".join(comment + "\n" for comment in reader.comments))
+    return (item for item in stream_sentences(path, gold) if not isinstance(item, Pause))
 
 
 def scan_token_lines(path: Source) -> Iterator[Sentence | InvalidSentence]:
     """Like `read_token_lines`, with each refused line in its place, as a CoNLL-U comment."""
-    source = source_name(path)
-    for number, line in enumerate(chain.from_iterable(read_line_batches(path)), 1):
-        words = list(filter(str.strip, line.replace("\t", " ").split(" ")))
-        if cause := encoding_fault(line) or (len(words) > MAX_WORDS and TOO_MANY_WORDS):
-            yield InvalidSentence(FileError(source, cause, number), f"# skipped = {line}\n")
-        elif words:
-            sentence = Sentence.from_words(words)
-            sentence.source, sentence.line = source, number
-            yield sentence
+    return (item for item in stream_token_lines(path) if not isinstance(item, Pause))
 
 
-def _valid(items: Iterable[Sentence | InvalidSentence], on_invalid: OnInvalid | None) -> Iterator[Sentence]:
+def stream_sentences(
+    path: Source, gold: bool = False, encoding: str | None = None, partial: bool = False
+) -> Iterator[Item]:
+    """`scan_sentences`, with the pauses of an open pipe. With `partial`, a gold tree may lack heads."""
+    reader = _BlockReader(source_name(path), gold, partial)
+    held: list[Sentence] = []  # comments that end the file are kept with the last sentence
+    was_answered = False
+    try:
+        for block in _blocks(read_line_batches(path, encoding), reader):
+            if (item := block if isinstance(block, Pause) else reader.read(*block)) is None:
+                continue
+            yield from held
+            held, was_answered = [item] if isinstance(item, Sentence) else [], isinstance(item, Pause)
+            if not held:
+                yield item
+    except FileError:
+        yield from held
+        raise
+    closing = "".join(comment + "\n" for comment in reader.comments)
+    if held:
+        yield replace(held[0], _closing_comments=closing)
+    elif was_answered and closing:
+        yield Pause(closing)
+
+
+def stream_token_lines(path: Source, encoding: str | None = None) -> Iterator[Item]:
+    """`scan_token_lines`, with the pauses of an open pipe."""
+    source, number = source_name(path), 0
+    for lines in read_line_batches(path, encoding):
+        if isinstance(lines, Pause):
+            yield lines
+            continue
+        for line in lines:
+            number += 1
+            words = list(filter(str.strip, WORD_GAP.split(line)))
+            if cause := encoding_fault(line) or (len(words) > MAX_WORDS and TOO_MANY_WORDS):
+                yield InvalidSentence(FileError(source, cause, number), f"# skipped = {line}\n")
+            elif words:
+                sentence = Sentence.from_words(words)
+                sentence.source, sentence.line = source, number
+                yield sentence
+
+
+def valid(items: Iterable[Item], on_invalid: OnInvalid | None) -> Iterator[Sentence]:
     for item in items:
         if isinstance(item, Sentence):
             yield item
+        elif isinstance(item, Pause):
+            continue
         elif on_invalid is None:
             raise item.error
         else:
             on_invalid(item)
 
 
-def _blocks(path: Source, reader: "_BlockReader") -> Iterator[tuple[int, list[str]]]:
+def _blocks(batches: Iterable[list[str] | Pause], reader: "_BlockReader") -> Iterator[tuple[int, list[str]] | Pause]:
     """The runs of lines between blank ones, each with the number of its first."""
     block: list[str] = []
     start, size = 1, 0
-    for lines in read_line_batches(path):
+    for lines in batches:
+        if isinstance(lines, Pause):
+            yield lines
+            continue
         if any(map(str.isspace, lines)):
             lines = ["" if line.isspace() else line for line in lines]
         lines.append("")  # so that index always finds one
@@ -104,8 +131,8 @@ def _blocks(path: Source, reader: "_BlockReader") -> Iterator[tuple[int, list[st
 class _BlockReader:
     """Turns blocks into sentences, remembering the declared columns and comments that wait for a sentence."""
 
-    def __init__(self, source: str, gold: bool) -> None:
-        self.source, self.gold = source, gold
+    def __init__(self, source: str, gold: bool, partial: bool) -> None:
+        self.source, self.gold, self.partial = source, gold, partial
         self.columns: tuple[str, ...] = COLUMN_NAMES
         self.comments: list[str] = []
         self.first_comment_line = 0
@@ -165,7 +192,7 @@ class _BlockReader:
                 self.source, with_sent_id(error.cause, self.comments), first_row_line + error.index
             ) from None
         if self.gold:
-            sentence.require_tree()
+            sentence.require_tree(partial=self.partial)
         return sentence
 
 

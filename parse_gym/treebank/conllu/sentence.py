@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import index as as_integer
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, NamedTuple
 
 from parse_gym.errors import FileError, ParseGymError
+from parse_gym.treebank.conllu import spacing
 from parse_gym.treebank.conllu.rows import (
     DEPREL,
     DEPS,
@@ -42,11 +43,36 @@ HEAD_OF_CELL = {cell: head for head, cell in enumerate(NUMERALS)}
 CELL_OF_HEAD: dict[int | None, str] = {None: "_"} | dict(enumerate(NUMERALS))
 
 
+class Word(NamedTuple):
+    """A word's ten cells, and the parser's confidence in its arc."""
+
+    id: int
+    form: str
+    lemma: str
+    upos: str
+    xpos: str
+    feats: str
+    head: int | None
+    deprel: str
+    deps: str
+    misc: str
+    confidence: float | None
+
+
+class Token(NamedTuple):
+    """What stands in the text for one or more words, whose indices are `words`."""
+
+    form: str
+    misc: str
+    words: range
+
+
 @dataclass(slots=True, repr=False, eq=False)
 class Sentence:
     """One sentence. Get one from `read_sentences`, `from_words` or `from_tokenlist`, and treat it as read-only.
 
     The lists have one item a word: multiword tokens and empty nodes are kept for writing, but are not words.
+    Iterating gives a `Word` for each, so `pandas.DataFrame(sentence)` makes a table.
 
     Attributes:
         heads: `heads[i]` is the head of word i + 1, 0 for the root, or None where HEAD names no word.
@@ -127,6 +153,11 @@ class Sentence:
     def __len__(self) -> int:
         return len(self.forms)
 
+    def __iter__(self) -> Iterator[Word]:
+        columns = self.forms, self.lemmas, self.upos, self.xpos, self.feats, self.heads, self.deprels, self.deps
+        sureness = self.confidences or [None] * len(self)
+        return map(Word._make, zip(range(1, len(self) + 1), *columns, self.misc, sureness, strict=True))
+
     def __repr__(self) -> str:
         return f"Sentence(forms={self.forms}, heads={self.heads}, deprels={self.deprels})"
 
@@ -166,6 +197,24 @@ class Sentence:
         rows = (row.split("\t", 2) for _, row in self._other_rows)
         return [(int(span[0]), int(span[1]), form) for ids, form, _ in rows if len(span := ids.split("-")) == 2]
 
+    @property
+    def offsets(self) -> list[tuple[int, int] | None]:
+        """For each word, where its token starts and ends in the text, in characters, if MISC has a TokenRange."""
+        return [spacing.token_range(token.misc) for token in self._tokens() for _ in token.words]
+
+    @property
+    def original_text(self) -> str:
+        """The sentence as it was written, with the white space after it. Joined, these give back the whole text."""
+        return spacing.original_text((token.form, token.misc) for token in self._tokens())
+
+    def _tokens(self) -> list[Token]:
+        tokens = [Token(*cells, range(at, at + 1)) for at, cells in enumerate(zip(self.forms, self.misc, strict=True))]
+        for cells in (row.split("\t") for _, row in reversed(self._other_rows)):
+            if "-" in cells[ID]:
+                first, last = map(int, cells[ID].split("-"))
+                tokens[first - 1 : last] = [Token(cells[FORM], cells[MISC], range(first - 1, last))]
+        return tokens
+
     def with_tree(
         self, heads: Iterable[int], deprels: Iterable[str], confidences: Iterable[float] | None = None
     ) -> Sentence:
@@ -178,11 +227,15 @@ class Sentence:
         sureness = None if confidences is None else list(map(float, confidences))
         if sureness is not None and len(sureness) != count:
             raise ParseGymError(f"{count} words need {count} confidences, not {len(sureness)}")
+        return self._with_tree(list(new_heads), labels, sureness)
+
+    def _with_tree(self, heads: list[int | None], labels: list[str], sureness: list[float] | None) -> Sentence:
+        """Unchecked, for a parser's own output."""
         return Sentence(
             self.forms,
             self.upos,
             self.feats,
-            list(new_heads),
+            heads,
             labels,
             self.comments,
             self._cells,
@@ -240,12 +293,16 @@ class Sentence:
 
         return tokenlist_of_lines(self.comments, self._rows())
 
-    def require_tree(self) -> None:
-        """Raise, naming the line of the word at fault, unless the heads form a tree with one root."""
-        if None in self.heads:
-            word = self.heads.index(None)
-            raise self.error_at(word, _head_fault(self._cells[word * WIDTH + HEAD], len(self)))
-        if fault := tree_fault(cast("list[int]", self.heads)):
+    def require_tree(self, *, partial: bool = False) -> None:
+        """Raise, naming the line of the word at fault, unless the heads form a tree with one root.
+
+        With `partial`, a HEAD may be "_", as long as some tree has all the other arcs.
+        """
+        for word, cell in enumerate(self._cells[HEAD::WIDTH]) if None in self.heads else ():
+            is_sound = cell == "_" or HEAD_OF_CELL.get(cell, MAX_WORDS + 1) <= len(self)
+            if self.heads[word] is None and not (partial and is_sound):
+                raise self.error_at(word, _head_fault("_" if is_sound else cell, len(self)))
+        if fault := tree_fault(self.heads):
             raise self.error_at(*fault)
 
     def error_at(self, word: int, cause: str) -> ParseGymError:
@@ -305,7 +362,7 @@ def _with_confidence(misc: str, confidence: float) -> str:
 
 def _head_fault(cell: str, words: int) -> str:
     if cell == "_":
-        return "HEAD is missing; training and scoring need a head for every word"
+        return "HEAD is missing, and a head for every word is needed here"
     if cell.isascii() and cell.removeprefix("-").isdigit() and not cell.startswith("0"):
         return out_of_range(excerpt(cell), words)
     return f"HEAD {excerpt(cell)} is not an integer"

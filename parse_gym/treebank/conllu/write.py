@@ -8,12 +8,13 @@ from contextlib import contextmanager
 
 from parse_gym.files import StrPath, atomic_write, naming_full_disk
 from parse_gym.treebank.conllu.sentence import InvalidSentence, Sentence
+from parse_gym.treebank.conllu.source import Pause
 
 GZIP_LEVEL = 6  # the default, 9, is several times slower for a file a few percent smaller
 
 
 def write_sentences(
-    sentences: Iterable[Sentence | InvalidSentence], path: StrPath, *, confidences: bool = False
+    sentences: Iterable[Sentence | InvalidSentence | Pause], path: StrPath, *, confidences: bool = False
 ) -> None:
     """Stream sentences to `path`, gzipped if it ends in .gz. "-" is standard output.
 
@@ -26,6 +27,8 @@ def write_sentences(
         for sentence in sentences:
             # Surrogates are the bad bytes of an invalid sentence, which passes through as it came.
             write(sentence.to_conllu(confidences=confidences).encode(errors="surrogateescape"))
+            if path == "-" and isinstance(sentence, Pause):
+                sys.stdout.flush()
 
 
 @contextmanager

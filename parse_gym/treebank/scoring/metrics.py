@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 from parse_gym.errors import FileError, ParseGymError
 from parse_gym.treebank.conllu.read import read_sentences
 from parse_gym.treebank.conllu.sentence import Sentence
-from parse_gym.treebank.conllu.text import Source, is_source, source_name
+from parse_gym.treebank.conllu.source import Source, is_source, source_name
 from parse_gym.treebank.scoring.alignment import Tokenization, align
 from parse_gym.treebank.scoring.criteria import CRITERIA, Annotation, universal_relation
 

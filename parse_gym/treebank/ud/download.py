@@ -13,14 +13,13 @@ from parse_gym.errors import FileError, ParseGymError
 from parse_gym.escaping import terminal_text
 from parse_gym.files import CACHE_VARIABLE, cache_folder, naming_full_disk, staging_path
 from parse_gym.treebank.conllu.read import read_sentences
+from parse_gym.treebank.licences import LICENCE_FILE, README_FILES, licence_in
 from parse_gym.treebank.splits import Splits, splits_in
 from parse_gym.treebank.ud.catalog import RemoteTreebank, look_up
 
 URL_VARIABLE = "PARSE_GYM_UD_URL"
 DEFAULT_URL = "https://raw.githubusercontent.com/UniversalDependencies"
 TIMEOUT_SECONDS = 60
-LICENCE_FILE = "LICENSE.txt"
-README_FILES = ("README.md", "README.txt")
 
 # The host lists no folders, so the parts of a large training set are found by asking for them.
 PART_LETTERS = "abcdefgh"
@@ -66,7 +65,7 @@ def download_treebank(name: str, release: str | None = None, *, report: Report =
     cached = folder.is_dir()
     if not cached:
         _fetch_into(folder, treebank, report)
-    download = Download(splits_in(folder, treebank.name), treebank.release, folder, _licence(folder), cached)
+    download = Download(splits_in(folder, treebank.name), treebank.release, folder, licence_in(folder), cached)
     if not cached:
         report(download.notice)
     return download
@@ -174,18 +173,3 @@ def _content_fault(path: Path) -> str | None:
     if first is None or not end.endswith((b"\n\n", b"\n\r\n")):
         return "the transfer was cut short: the file does not end with a whole sentence; try again"
     return None
-
-
-def _licence(folder: Path) -> str:
-    """The README's License field, or else how the licence file starts."""
-    texts = {
-        name: (folder / name).read_text("utf-8", "replace")
-        for name in (*README_FILES, LICENCE_FILE)
-        if (folder / name).is_file()
-    }
-    fields = re.findall(r"^License: *(\S.*)", "\n".join(texts.get(name, "") for name in README_FILES), re.MULTILINE)
-    summary = fields[-1] if fields else texts.get(LICENCE_FILE, "").strip().partition("\n\n")[0]
-    printable = terminal_text(" ".join(summary.split())[:300])
-    if not printable:
-        return "not stated in its files; see universaldependencies.org before you use it"
-    return f"{printable} (see {LICENCE_FILE})" if LICENCE_FILE in texts else printable

@@ -1,7 +1,7 @@
 """Beam search for the best distinct trees, in one compiled loop.
 
 A parse scores the sum of its moves' log-probabilities and its arcs' scores. Of two hypotheses that have built the same
-arcs and can only go on alike, the beam keeps the better.
+arcs and can only go on alike, the beam keeps the better. Losing an arc that the user gave costs more than any parse scores.
 """
 
 from typing import NamedTuple
@@ -17,6 +17,8 @@ from parse_gym_parser.decoding.head_picker import HeadPicker, arc_score
 from parse_gym_parser.decoding.hypothesis import DETOURS, FIRST_WORD, NEWEST_WORD, Hypothesis
 from parse_gym_parser.decoding.replay import Derivations
 from parse_gym_parser.model.blueprint import Blueprint
+
+LOST_ARC = 1e4
 
 
 class Ranked(NamedTuple):
@@ -46,7 +48,13 @@ class _Finished(NamedTuple):
 
 
 def beam_search(
-    blueprint: Blueprint, scorer: Scorer, picker: HeadPicker, offsets: np.ndarray, width: int, trees: int = 1
+    blueprint: Blueprint,
+    scorer: Scorer,
+    picker: HeadPicker,
+    offsets: np.ndarray,
+    width: int,
+    trees: int = 1,
+    known: np.ndarray | None = None,
 ) -> list[Ranked]:
     system, lengths, moves = blueprint.system, np.diff(offsets).tolist(), len(blueprint.system.moves)
     steps = [system.most_steps(words, system.detours_per_word * words) for words in lengths]
@@ -54,7 +62,7 @@ def beam_search(
     beam = _Beam(*hypothesis.new_hypotheses(2 * width, max(lengths)), totals, hashes, trail, np.empty(width * moves))
     finished = _Finished(np.empty(trees), np.empty(trees, np.uint64), np.empty((trees, 2), np.int64))
     room = (
-        np.full(max(lengths), kernel.NONE),
+        np.full(offsets[-1], kernel.NONE) if known is None else known,
         np.empty(scorer.features_per_state, np.int64),
         np.empty(moves, np.float32),
     )
@@ -81,10 +89,10 @@ def _search(
     room: tuple[np.ndarray, np.ndarray, np.ndarray],
     found: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> None:
-    (no_heads, features, scores), (actions, ends, totals), width = room, found, beam.trail.shape[1]
+    (known, features, scores), (actions, ends, totals), width = room, found, beam.trail.shape[1]
     for sentence in range(len(offsets) - 1):
         first = offsets[sentence]
-        hypothesis.start(_at(beam, 0), no_heads[: offsets[sentence + 1] - first], first, detours_per_word)
+        hypothesis.start(_at(beam, 0), known[first : offsets[sentence + 1]], first, detours_per_word)
         beam.totals[0], beam.trees[0], live, step = 0.0, 0, 1, 0
         for rank in range(len(finished.totals)):
             finished.totals[rank] = -np.inf
@@ -132,9 +140,9 @@ def _rate(
     for action in range(len(moves)):
         if totals[action] > -np.inf:
             head, word = kernel.arc_of(moves, parse.row, action)
-            totals[action] += total + (
-                0.0 if word == kernel.NONE else arc_score(picker, parse.tally[FIRST_WORD], head, word)
-            )
+            totals[action] += total - LOST_ARC * kernel.arcs_lost_by(moves, parse.row, action)
+            if word != kernel.NONE and kernel.gold_head(parse.row, word) != head:
+                totals[action] += arc_score(picker, parse.tally[FIRST_WORD], head, word)
 
 
 @merged

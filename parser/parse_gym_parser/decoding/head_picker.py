@@ -62,3 +62,9 @@ def _normalize(vectors: np.ndarray, offsets: np.ndarray, affinities: np.ndarray,
             for head in range(words):
                 total += np.exp(affinities[head] - highest)
             normalizers[dependent] = highest + np.log(total)
+
+
+def all_arc_scores(picker: HeadPicker, start: int, end: int) -> np.ndarray:
+    """Of one sentence, by dependent and head."""
+    dependents, heads = np.hsplit(picker.vectors[start:end], 2)
+    return np.einsum("du,hu->dh", dependents, heads) * PAIR_SCALE - picker.normalizers[start:end, None]

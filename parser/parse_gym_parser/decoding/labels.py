@@ -1,5 +1,7 @@
 """The labels of finished arcs. They are scored like actions, by other output weights."""
 
+from collections import deque
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +11,7 @@ from parse_gym_parser.decoding.replay import Arcs
 from parse_gym_parser.model import parts
 from parse_gym_parser.model.features import describe_arcs
 from parse_gym_parser.model.stored import Model
+from parse_gym_parser.model.vocabulary import Vocabulary
 
 
 class Labels(NamedTuple):
@@ -31,14 +34,55 @@ def score_labels(
 
 
 def label_scores(model: Model, scorer: Scorer, arcs: Arcs, offsets: np.ndarray) -> np.ndarray:
-    """One row a word."""
+    """One row a word. Where the root's word has labels of its own, each word is kept to its kind."""
     arc_features = describe_arcs(arcs.heads, offsets, model.blueprint.rows_per_word)
-    return score_labels(model, scorer, arc_features, arcs.features, arcs.actions)
+    scores = score_labels(model, scorer, arc_features, arcs.features, arcs.actions)
+    if (below := len(model.blueprint.vocabulary.labels)) < scores.shape[1]:
+        scores[arcs.heads == 0, :below] = scores[arcs.heads != 0, below:] = -np.inf
+    return scores
 
 
-def best_labels(model: Model, scorer: Scorer, arcs: Arcs, offsets: np.ndarray) -> Labels:
-    scores = label_scores(model, scorer, arcs, offsets)
+def best_labels(scores: np.ndarray) -> Labels:
     words, best = np.arange(len(scores)), scores.argmax(axis=1)
-    scores -= scores[words, best, None]
+    scores = scores - scores[words, best, None]
     scores[words, best] = -np.inf
     return Labels(best, -scores.max(axis=1), -np.log1p(np.exp(scores).sum(axis=1)))
+
+
+def label_names(vocabulary: Vocabulary, numbers: np.ndarray, heads: np.ndarray) -> np.ndarray:
+    names = np.array([*(label for label, _ in vocabulary.scored_labels), *vocabulary.root_labels[:1]], object)
+    return names[numbers if len(vocabulary.root_labels) > 1 else np.where(heads, numbers, -1)]
+
+
+def role_of(label: str) -> str | None:
+    """Of which a head may have only one, by the rules of Universal Dependencies."""
+    relation, *subtypes = label.split(":")
+    return (
+        "subject"
+        if relation in ("nsubj", "csubj") and "outer" not in subtypes
+        else "object"
+        if relation == "obj"
+        else None
+    )
+
+
+def rule_out_second_roles(
+    scores: np.ndarray, vocabulary: Vocabulary, parents: np.ndarray, given: Sequence[str]
+) -> None:
+    """Leave each head one subject and one object: the one that is `given`, or the one that would lose most otherwise.
+
+    `parents` tell apart the heads of all sentences.
+    """
+    roles = np.array([None if is_root else role_of(label) for label, is_root in vocabulary.scored_labels])
+    if roles.all():  # no other label is left to take
+        return
+    is_free, taken = np.array(given) == "_", set(zip(parents.tolist(), map(role_of, given), strict=True))
+    best = best_labels(scores)
+    rivals = np.flatnonzero(is_free & roles[best.numbers].astype(bool))
+    waiting = deque(rivals[np.argsort(-best.margins[rivals], kind="stable")].tolist())
+    while waiting:
+        word = waiting.popleft()
+        if (role := roles[scores[word].argmax()]) and (parents[word], role) in taken:
+            scores[word, roles == role] = -np.inf
+            waiting.append(word)
+        taken.add((parents[word], role))

@@ -100,7 +100,7 @@ class Blueprint:
             "state_bias": (hidden,),
             **(_layer("deep", hidden, hidden) if shape.state_features.layers > 1 else {}),
             **_layer("actions", actions, hidden),
-            **_layer("labels", len(self.vocabulary.labels), hidden + label_facts),
+            **_layer("labels", len(self.vocabulary.scored_labels), hidden + label_facts),
             **(_layer("pairs", 2 * parts.PAIR_DIMENSION, self.vector_width) if shape.head_picker else {}),
             **self._tagger_shapes(),
         }

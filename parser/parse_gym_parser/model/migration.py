@@ -34,7 +34,8 @@ def _from_format_1(tensors: dict[str, np.ndarray], description: dict[str, Any]) 
     if description["kind"] == "parser":
         description["parts"] = _parts(description.pop("architecture"))
         return
-    recipe = description["recipe"]
+    recipe = description["recipe"] | {"labels_as_in_format_1": True}
+    description["recipe"] = recipe
     stopping = {name: recipe.pop(name) for name in ("most_steps", "check_steps", "decay", "patience") if name in recipe}
     epochs = recipe.pop("epochs")
     recipe["schedule"] = {"name": "fixed-epochs", "epochs": epochs} if epochs else {"name": "early-stopping"} | stopping

@@ -9,7 +9,7 @@ from parse_gym.model_files import UnknownPartError, part_name
 
 AFFIXES = "affixes-1"  # a form in lower case, its affixes and shape, UPOS, and each feature by itself
 CHARACTERS = "characters-1"  # a whole form, a CNN over its characters, UPOS, and FEATS as a whole
-SUBWORDS = "subwords-1"  # as AFFIXES with longer endings, and a CNN over the characters
+LONG_AFFIXES = "affixes-2"  # with longer affixes too, and curly quotes and long dashes are also read as plain ones
 BILSTM = "bilstm-1"
 LSTM = "lstm-1"  # from left to right only, which makes a parser incremental
 SLOTS = "slots-1"  # the words s0, s1, s2 and b0
@@ -22,6 +22,7 @@ LOGISTIC_WITH_ARCS = "logistic-2"  # also from the arc's score, and its label an
 DOT_PRODUCT = "dot-product-1"  # a word picks its head by a softmax over the sentence
 TAGS_AND_SCRIPTS = "tags-and-scripts-1"  # a softmax for each column and over edit scripts, on one hidden layer
 MEAN_OF_LAYERS = "mean-of-layers-1"  # of a Hugging Face encoder, each normalized, over a word's pieces
+HASHED_GAPS = "hashed-gaps-1"  # logistic regressions for the ends of tokens and sentences, and for multiword tokens
 
 PAIR_DIMENSION, PAIR_SCALE = 64, 0.25
 MOST_LSTM_LAYERS = 32
@@ -74,7 +75,7 @@ class Pretrained(Part):
 
 
 ROLES: dict[str, tuple[type[Part], tuple[str, ...]]] = {
-    "inputs": (Inputs, (AFFIXES, CHARACTERS, SUBWORDS)),
+    "inputs": (Inputs, (AFFIXES, CHARACTERS, LONG_AFFIXES)),
     "encoder": (Layers, (BILSTM, LSTM)),
     "state_features": (Layers, (SLOTS, SLOTS_AND_FACTS_1, SLOTS_AND_FACTS)),
     "labeller": (Part, (FROM_ARC, FROM_STATE)),
@@ -82,12 +83,13 @@ ROLES: dict[str, tuple[type[Part], tuple[str, ...]]] = {
     "head_picker": (Part, (DOT_PRODUCT,)),
     "tagger": (Layers, (TAGS_AND_SCRIPTS,)),
     "pretrained": (Pretrained, (MEAN_OF_LAYERS,)),
+    "segmenter": (Part, (HASHED_GAPS,)),
 }
 
 
 @dataclass(frozen=True)
 class Architecture:
-    """A part for each role; the last three are optional. The layers of `state_features` score the actions."""
+    """A part for each role; the last four are optional. The layers of `state_features` score the actions."""
 
     inputs: Inputs
     encoder: Layers
@@ -97,6 +99,7 @@ class Architecture:
     head_picker: Part | None = None
     tagger: Layers | None = None
     pretrained: Pretrained | None = None
+    segmenter: Part | None = None
 
     def __post_init__(self) -> None:
         for role, part in vars(self).items():

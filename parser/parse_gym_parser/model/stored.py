@@ -13,8 +13,9 @@ from parse_gym.transitions.system import System
 from parse_gym_parser.model.blueprint import Blueprint
 from parse_gym_parser.model.migration import migrate
 from parse_gym_parser.model.parts import Architecture
+from parse_gym_parser.model.segmentation import DECISIONS, Segmentation
 from parse_gym_parser.model.tagset import Tagset
-from parse_gym_parser.model.vocabulary import Vocabulary
+from parse_gym_parser.model.vocabulary import ROOT_LABEL, Vocabulary
 
 PARSER_FORMAT = ModelFormat("parser")
 PARSER_FILE = "parser.safetensors"
@@ -28,6 +29,7 @@ class Model:
     weights: dict[str, np.ndarray]
     calibration: np.ndarray
     training: dict[str, Any] = field(default_factory=dict)
+    segmentation: Segmentation | None = None
 
     def weights_in(self, part: str) -> dict[str, np.ndarray]:
         """Those of the "encoder", or the "tuned" ones of a pretrained encoder."""
@@ -40,11 +42,16 @@ class Model:
             "parts": asdict(blueprint.architecture),
             "keys": blueprint.vocabulary.keys,
             "labels": blueprint.vocabulary.labels,
+            "root_labels": blueprint.vocabulary.root_labels,
+            "segmentation": self.segmentation and self.segmentation.to_dict(),
             "tagset": blueprint.tagset and asdict(blueprint.tagset),
             "calibration": self.calibration.tolist(),
             "training": self.training,
         }
-        halves = {name: weight.astype(np.float16) for name, weight in self.weights.items()}
+        tables = (
+            {f"segmenter.{name}": self.segmentation.weights[name] for name in DECISIONS} if self.segmentation else {}
+        )
+        halves = {name: weight.astype(np.float16) for name, weight in (self.weights | tables).items()}
         PARSER_FORMAT.write(Path(folder, PARSER_FILE), halves, description)
 
     @classmethod
@@ -55,12 +62,17 @@ class Model:
         with PARSER_FORMAT.read(Path(path, PARSER_FILE) if Path(path).is_dir() else path) as (tensors, description):
             migrate(tensors, description)
             architecture = Architecture.from_dict(description["parts"])
-            vocabulary = Vocabulary(architecture.inputs.name, description["keys"], description["labels"])
+            labels = description["labels"], description.get("root_labels", [ROOT_LABEL])
+            vocabulary = Vocabulary(architecture.inputs.name, description["keys"], *labels)
             tagset = architecture.tagger and Tagset.from_dict(description["tagset"])
             blueprint = Blueprint(System.from_dict(description["system"]), architecture, vocabulary, tagset)
             weights = {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
             blueprint.check(weights)
+            segmentation = None
+            if architecture.segmenter is not None:
+                tables = {name: weights.pop(f"segmenter.{name}") for name in DECISIONS}
+                segmentation = Segmentation.from_dict(description["segmentation"], tables)
             calibration = np.array(description["calibration"], float)
             if calibration.shape != (blueprint.signals,) or not np.isfinite(calibration).all():
                 raise ValueError(f"its calibration is not {blueprint.signals} finite numbers")
-            return cls(blueprint, weights, calibration, dict(description["training"]))
+            return cls(blueprint, weights, calibration, dict(description["training"]), segmentation)

@@ -17,7 +17,7 @@ from parse_gym_parser.model.vocabulary import NO_LABEL, column
 EMPTY = "_"
 TAG_COLUMNS = ("upos", "xpos", "feats")
 MOST_COMBINATIONS, MOST_SCRIPTS, MOST_LEMMAS = 3_000, 5_000, 200_000
-NO_SCRIPT = -1
+NO_SCRIPT, LARGEST_SCRIPT = -1, np.iinfo(np.int16).max
 
 
 class TagTargets(NamedTuple):
@@ -64,6 +64,19 @@ class Tagset:
         return cls(
             columns, combinations, list(dict.fromkeys([UNCHANGED] * bool(common) + common)), dict(sure[:MOST_LEMMAS])
         )
+
+    def joined(self, new: "Tagset | None") -> "Tagset":
+        """With the other's tags and lemmas after its own, in its own columns. The other's lemmas win."""
+        if new is None:
+            return self
+        has_columns = bool(self.columns) and set(self.columns) - {"xpos", "feats"} <= set(new.columns)
+        named = [dict(zip(new.columns, tags, strict=True)) for tags in new.combinations] * has_columns
+        added = [tuple(tags.get(name, EMPTY) for name in self.columns) for tags in named]
+        combinations = list(dict.fromkeys([*map(tuple, self.combinations), *added]))
+        if not self.scripts:
+            return Tagset(self.columns, combinations, [], {})
+        scripts = list(dict.fromkeys([*self.scripts, *new.scripts]))[:LARGEST_SCRIPT]
+        return Tagset(self.columns, combinations, scripts, {**self.lemmas, **new.lemmas})
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Tagset":

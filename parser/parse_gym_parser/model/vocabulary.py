@@ -13,6 +13,7 @@ from parse_gym.errors import ParseGymError
 from parse_gym.treebank import Sentence
 from parse_gym.trees.heads import MAX_WORDS
 from parse_gym_parser.model import parts
+from parse_gym_parser.model.spelling import PLAIN_MARKS
 
 ROOT_LABEL = "root"
 NOTHING = 0  # the row of whatever is unknown, missing or hidden; it stays zero
@@ -45,8 +46,8 @@ def _form_and_affixes(form: str) -> list[str]:
 
 
 def _form_and_more_affixes(form: str) -> list[str]:
-    low = form.lower()
-    return [*_form_and_affixes(form), "5" + low[-5:], "r" + low[:3], "t" + low[:6]]
+    low, plain = form.lower(), form if form.isalnum() else form.translate(PLAIN_MARKS)
+    return [*_form_and_affixes(plain), "5" + low[-5:], "r" + low[:3], "t" + low[:6]]
 
 
 def _characters(form: str) -> list[str]:
@@ -79,11 +80,10 @@ CHANNELS = {
         "upos": Channel("upos", _tag, 1),
         "feats": Channel("feats", _features, MAX_FEATURES),
     },
-    parts.SUBWORDS: {
+    parts.LONG_AFFIXES: {
         "form": Channel("forms", _form_and_more_affixes, 11, min_count=2),
         "upos": Channel("upos", _tag, 1),
         "feats": Channel("feats", _features, MAX_FEATURES),
-        "characters": Channel("forms", _characters, MAX_CHARACTERS + 2),
     },
 }
 
@@ -98,20 +98,27 @@ class Words:
 
 
 class Vocabulary:
-    """The keys of each embedding table, and the labels that a word below the root can have."""
+    """The keys of each embedding table, the labels of words below the root, and those of the root's word."""
 
-    def __init__(self, inputs: str, keys: Mapping[str, Sequence[str]], labels: Sequence[str]) -> None:
-        self.inputs, self.channels = inputs, CHANNELS[inputs]
+    def __init__(
+        self,
+        inputs: str,
+        keys: Mapping[str, Sequence[str]],
+        labels: Sequence[str],
+        root_labels: Sequence[str] = (ROOT_LABEL,),
+    ) -> None:
+        self.inputs, self.channels, self.root_labels = inputs, CHANNELS[inputs], list(root_labels)
         self.keys, self.labels = {name: list(keys[name]) for name in self.channels}, list(labels)
         self._look_up = {name: _cached_look_up(channel, keys[name]) for name, channel in self.channels.items()}
-        if not all(isinstance(label, str) for label in self.labels):
+        if not self.root_labels or not all(isinstance(label, str) for label in self.labels + self.root_labels):
             raise ValueError("a label is no text")
 
     def __reduce__(self) -> tuple[type, tuple]:
-        return Vocabulary, (self.inputs, self.keys, self.labels)  # the caches cannot be pickled
+        return Vocabulary, (self.inputs, self.keys, self.labels, self.root_labels)  # the caches cannot be pickled
 
     @classmethod
-    def collect(cls, inputs: str, sentences: Sequence[Sentence]) -> "Vocabulary":
+    def collect(cls, inputs: str, sentences: Sequence[Sentence], as_in_format_1: bool = False) -> "Vocabulary":
+        """Format 1 took "_" for a label, and learned none for the root's word."""
         keys = {}
         for name, channel in CHANNELS[inputs].items():
             counts: Counter[str] = Counter()
@@ -119,9 +126,22 @@ class Vocabulary:
                 for key in channel.keys_of(cell):
                     counts[key] += times
             keys[name] = [key for key, times in counts.most_common(MAX_KEYS) if times >= channel.min_count]
-        used = {label for one in sentences for label, head in zip(one.deprels, one.heads, strict=True) if head}
-        labels = sorted(label for label in used if label.partition(":")[0] != ROOT_LABEL)
-        return cls(inputs, keys, labels or ["dep"])
+        arcs = {(label, head == 0) for one in sentences for label, head in zip(one.deprels, one.heads, strict=True)}
+        used = sorted(arc for arc in arcs if (not arc[1] if as_in_format_1 else arc[0] != "_"))
+        labels = [label for label, is_root in used if not is_root and not is_root_label(label)]
+        return cls(inputs, keys, labels or ["dep"], [label for label, is_root in used if is_root] or [ROOT_LABEL])
+
+    def joined(self, new: "Vocabulary") -> "Vocabulary":
+        """With the other's keys and labels after its own."""
+        keys = {name: list(dict.fromkeys(own + new.keys[name])) for name, own in self.keys.items()}
+        labels = (self.labels + new.labels, self.root_labels + new.root_labels)
+        return Vocabulary(self.inputs, keys, *(list(dict.fromkeys(own)) for own in labels))
+
+    @property
+    def scored_labels(self) -> list[tuple[str, bool]]:
+        """The labeller's outputs, each with whether it is for the root's word. A single root label needs none."""
+        of_root = self.root_labels if len(self.root_labels) > 1 else []
+        return [(label, False) for label in self.labels] + [(label, True) for label in of_root]
 
     def table_size(self, name: str) -> int:
         return len(self.keys[name]) + 1
@@ -131,7 +151,7 @@ class Vocabulary:
             raise ParseGymError(
                 f"a sentence needs 1 to {MAX_WORDS:,} forms, and as many upos and feats: one was edited"
             )
-        columns = {name: _distinct(column(sentences, name)) for name in ("forms", "upos", "feats")}
+        columns = {name: distinct(column(sentences, name)) for name in ("forms", "upos", "feats")}
         types, rows = {}, {}
         for name, channel in self.channels.items():
             cells, types[name] = columns[channel.column]
@@ -139,9 +159,16 @@ class Vocabulary:
             rows[name] = np.fromiter(found, np.int64, len(cells) * channel.width).reshape(-1, channel.width)
         return Words(np.cumsum([0, *map(len, sentences)]), types, rows)
 
-    def label_numbers(self, sentences: Sequence[Sentence]) -> np.ndarray:
-        numbers = dict(zip(self.labels, count()))
-        return np.array([numbers.get(label, NO_LABEL) for label in column(sentences, "deprels")])
+    def label_numbers(self, sentences: Sequence[Sentence], heads: np.ndarray) -> np.ndarray:
+        numbers, arcs = (
+            dict(zip(self.scored_labels, count())),
+            zip(column(sentences, "deprels"), heads == 0, strict=True),
+        )
+        return np.array([numbers.get(arc, NO_LABEL) for arc in arcs])
+
+
+def is_root_label(label: str) -> bool:
+    return label.partition(":")[0] == ROOT_LABEL
 
 
 def word_lengths(rows: np.ndarray) -> np.ndarray:
@@ -163,7 +190,8 @@ def column(sentences: Iterable[Sentence], name: str) -> list[str]:
     return list(chain.from_iterable(getattr(sentence, name) for sentence in sentences))
 
 
-def _distinct(cells: list[str]) -> tuple[list[str], np.ndarray]:
+def distinct(cells: list[str]) -> tuple[list[str], np.ndarray]:
+    """The distinct cells, and each cell's number among them."""
     numbers = dict(zip(dict.fromkeys(cells), count()))
     return list(numbers), np.fromiter(map(numbers.__getitem__, cells), np.int64, len(cells))
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from parse_gym.treebank import Sentence
-from parse_gym.treebank.scoring.metrics import measure
-from parse_gym_parser.analysis import Analyser
+from parse_gym_parser.analysis import Analyser, Choices
 from parse_gym_parser.chunks import chunks
 from parse_gym_parser.decoding import confidence
 from parse_gym_parser.model.stored import Model
+from parse_gym_parser.model.vocabulary import column
 from parse_gym_parser.training.report import DevScores
 
 
@@ -26,17 +26,24 @@ class DevCheck:
 
 
 def check_on_dev(analyser: Analyser, dev: Sequence[Sentence]) -> DevCheck:
-    """A model that tags is also tried on the bare words, and its confidences must hold for both."""
-    parsed, signals = _parse(analyser, dev, tag=False)
-    metrics, is_right = measure(dev, parsed, ["UAS", "LAS"]), confidence.right_arcs(dev, parsed)
-    scores = DevScores(metrics["UAS"].f1, metrics["LAS"].f1)
-    if (tagset := analyser.model.blueprint.tagset) is not None:
-        parsed, more = _parse(analyser, list(map(without_tags, dev)), tag=True)
-        metrics = measure(dev, parsed, ["LAS", "UPOS"])
-        upos = metrics["UPOS"].f1 if "upos" in tagset.columns else None
-        scores = scores._replace(dev_las_from_words=metrics["LAS"].f1, dev_upos=upos)
-        signals, is_right = np.vstack([signals, more]), np.hstack([is_right, confidence.right_arcs(dev, parsed)])
-    return DevCheck(scores, analyser.model, signals, is_right)
+    """A model that tags is also tried on the bare words, and its confidences must hold for both.
+
+    Only the words with a head count, and a missing label is never wrong.
+    """
+    gold_heads, tagset = np.array(column(dev, "heads"), float), analyser.model.blueprint.tagset
+    known, is_unlabelled = ~np.isnan(gold_heads), np.array(column(dev, "deprels")) == "_"
+    parses = [_parse(analyser, dev, tag=False)]
+    parses += [] if tagset is None else [_parse(analyser, list(map(without_tags, dev)), tag=True)]
+    attached = [(column(parsed, "heads") == gold_heads)[known] for parsed, _ in parses]
+    right = [
+        own & (confidence.right_arcs(dev, parsed) | is_unlabelled)[known]
+        for own, (parsed, _) in zip(attached, parses, strict=True)
+    ]
+    figures = [attached[0], *right]
+    if tagset is not None and "upos" in tagset.columns:
+        figures.append(np.array(column(dev, "upos")) == column(parses[1][0], "upos"))
+    scores = DevScores(*(100 * float(figure.mean()) for figure in figures))
+    return DevCheck(scores, analyser.model, np.vstack([signals[known] for _, signals in parses]), np.hstack(right))
 
 
 def without_tags(sentence: Sentence) -> Sentence:
@@ -45,5 +52,5 @@ def without_tags(sentence: Sentence) -> Sentence:
 
 
 def _parse(analyser: Analyser, sentences: Sequence[Sentence], tag: bool) -> tuple[list[Sentence], np.ndarray]:
-    analyses = [analyser.analyse(chunk, tag) for chunk in chunks(sentences)]
+    analyses = [analyser.analyse(chunk, Choices(tag)) for chunk in chunks(sentences)]
     return [one for part in analyses for one in part.sentences], np.vstack([part.signals for part in analyses])

@@ -9,8 +9,9 @@ from parse_gym.files import StrPath
 from parse_gym.oracles.base import Oracle
 from parse_gym.progress import ReportProgress, notice
 from parse_gym.treebank import Sentence, Treebank, write_sentences
+from parse_gym_parser.analysis import USUAL_BEAM
 from parse_gym_parser.chunks import as_sentences
-from parse_gym_parser.parser import USUAL_BEAM, Parser
+from parse_gym_parser.parser import Parser
 from parse_gym_parser.training.examples import hold_out
 from parse_gym_parser.training.report import TrainingReport
 from parse_gym_parser.training.run_files import parser_run
@@ -36,8 +37,10 @@ def distill_parser(
 
     `text` has sentences, as `Parser.parse` takes them. The other arguments are those of `train_parser`.
     """
-    gold: Sequence[Sentence] = Treebank.load(train)
-    gold, held = hold_out(gold) if dev is None else (gold, Treebank.load(dev))  # never the teacher's trees
+    gold: Sequence[Sentence] = Treebank.load(train, partial=True)
+    gold, held = (
+        hold_out(gold) if dev is None else (gold, Treebank.load(dev, partial=True))
+    )  # never the teacher's trees
     sentences, path = _new_sentences(text, [*gold, *held]), Path(out, SILVER_FILE)
     with parser_run(out).claim(resume=resume, overwrite=overwrite) as run:
         if run.is_stopped or run.is_finished:
@@ -52,9 +55,10 @@ def distill_parser(
                     progress(0.0, f"the teacher has parsed {len(silver):,} of {len(sentences):,} sentences")
             run.discard()
             write_sentences(silver, path)
-        both = Treebank([*gold, *silver])
+            silver = list(Treebank.load(path))  # as a resumed run will have them
+        both = Treebank([*gold, *silver], partial=True)
         parser, report = train_parser(
-            both, Treebank(held), oracle=oracle, out=out, resume=resume, progress=progress, **options
+            both, Treebank(held, partial=True), oracle=oracle, out=out, resume=resume, progress=progress, **options
         )
     report.trees_held_out = len(held) if dev is None else 0
     return parser, report

@@ -18,7 +18,7 @@ from parse_gym.trees.heads import checked_heads
 from parse_gym.trees.projectivity import lift_shortest_arc
 from parse_gym_parser.model.blueprint import Blueprint
 from parse_gym_parser.model.tagset import TagTargets
-from parse_gym_parser.model.vocabulary import NO_LABEL, NOTHING
+from parse_gym_parser.model.vocabulary import NOTHING
 from parse_gym_parser.training.recipes import Recipe
 from parse_gym_parser.training.report import TrainingReport
 
@@ -31,10 +31,11 @@ LENGTH_JITTER = 0.15  # batches hold sentences of about one length, but other on
 
 def hold_out(sentences: Sequence[Sentence]) -> tuple[list[Sentence], list[Sentence]]:
     """Training and dev sentences, the same for every seed. A single sentence has to serve as both."""
-    count = min(MOST_HELD_OUT, max(1, round(HELD_OUT_SHARE * len(sentences))))
-    held = set(np.random.default_rng(0).permutation(len(sentences))[:count].tolist())
+    annotated = [index for index, one in enumerate(sentences) if one.heads.count(None) < len(one.heads)]
+    count = min(MOST_HELD_OUT, max(1, round(HELD_OUT_SHARE * len(annotated))))
+    held = {annotated[index] for index in np.random.default_rng(0).permutation(len(annotated))[:count]}
     dev = [sentences[index] for index in sorted(held)]
-    return [one for index, one in enumerate(sentences) if index not in held] or dev, dev
+    return [one for index, one in enumerate(sentences) if index not in held or len(annotated) == 1], dev
 
 
 def heads_of(sentences: Sequence[Sentence]) -> list[list[int]]:
@@ -46,7 +47,7 @@ def check_sentences(sentences: Sequence[Sentence], split: str = "training") -> N
     for one in sentences:
         if not len(one.forms) == len(one.heads) == len(one.deprels):
             raise ParseGymError(f"a sentence of {len(one.forms)} words needs as many heads and deprels: one was edited")
-        one.require_tree()
+        one.require_tree(partial=True)
     if all(form == "_" for one in sentences for form in one.forms):
         raise ParseGymError(f"every FORM of the {split} set is _: its treebank withholds the words; see its README")
 
@@ -56,6 +57,11 @@ def teachable(
 ) -> tuple[Sequence[Sentence], list[list[int]]]:
     """The sentences to train on and the heads to teach, counted in `report`."""
     sentences = _without_the_longest(sentences, report)
+    report.heads_unknown = sum(one.heads.count(None) for one in sentences)
+    if report.heads_unknown and not (oracle.dynamic and all_trees):
+        first = next(one for one in sentences if None in one.heads)
+        cause = f"HEAD is missing: partial trees need a dynamic oracle, and {option('all_trees')} in the paper recipe"
+        raise first.error_at(first.heads.index(None), cause)
     if not all_trees:
         kept = derivable(oracle.system, heads_of(sentences))
         sentences, report.trees_skipped = list(compress(sentences, kept)), int((~kept).sum())
@@ -122,7 +128,7 @@ class Examples:
         self._targets = blueprint.tagset and blueprint.tagset.targets(sentences)
         self._words, self._recipe, self._seed = vocabulary.encode(sentences), recipe, seed
         self._heads, self._lengths = np.concatenate(trees), np.diff(self._words.offsets)
-        self._labels = np.where(self._heads == 0, NO_LABEL, vocabulary.label_numbers(sentences))
+        self._labels = vocabulary.label_numbers(sentences, self._heads)
         self._form_counts = np.bincount(self._words.rows["form"][self._words.types["form"], 0])
         self.words = len(self._heads)
         if recipe.batch_sentences:

@@ -1,6 +1,8 @@
 """One training step: encode, roll out with the oracle, take the loss, update."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -10,8 +12,10 @@ from torch.nn import functional
 from parse_gym.oracles.base import Oracle
 from parse_gym.transitions.kernel import NONE
 from parse_gym.treebank import Sentence
+from parse_gym.trees.heads import UNKNOWN
 from parse_gym_parser.compiled.encoder import WordVectors
 from parse_gym_parser.compiled.scorer import action_scorer
+from parse_gym_parser.decoding.completion import complete_tree, root_first
 from parse_gym_parser.encoders.bilstm import Dropout, no_dropout
 from parse_gym_parser.encoders.pretrained import PretrainedEncoder
 from parse_gym_parser.model import parts
@@ -56,12 +60,21 @@ class Learner:
         tuned = {f"tuned.{name}": one for name, one in self._tuned.tunable_weights().items()} if self._tuned else {}
         self._parameters, self._stored = own | tuned, [*blueprint.weight_shapes, *tuned]
         self._averages = {name: weight.detach().clone() for name, weight in self._parameters.items()}
+        self._old: Mapping[str, np.ndarray] = {}
         self._optimizer = torch.optim.AdamW(
             [{"params": list(group.values())} for group in (own, tuned) if group],
             betas=(0.9, recipe.adam_beta2),
             weight_decay=recipe.weight_decay * min(1.0, SHORT_RUN / steps),
             fused=device.type in ("cpu", "cuda"),
         )
+
+    @torch.no_grad()
+    def start_from(self, weights: Mapping[str, np.ndarray]) -> None:
+        """Take the weights of a trained parser with the same blueprint."""
+        self._old = weights
+        for name, old in weights.items():
+            self._parameters[name].copy_(torch.from_numpy(old))
+            self._averages[name].copy_(self._parameters[name])
 
     @torch.no_grad()
     def standardize_vectors(self, sentences: Sequence[Sentence]) -> None:
@@ -88,7 +101,10 @@ class Learner:
             )
             projected = projected * network.tensor(rng.random((len(projected), 1)) >= recipe.channel_dropout)
         layers = network.encoder(batch.rows, batch.offsets, projected, self._dropout(recipe.dropout, rng, runs))
-        table = network.table(layers[-1])
+        table, known = network.table(layers[-1]), batch.heads
+        picks = self._pick_heads(batch, layers[-1]) if recipe.head_weight else None
+        if picks is not None and recipe.guesses_heads and UNKNOWN in known:
+            batch = replace(batch, heads=_completed(batch, picks.detach().log_softmax(dim=1).cpu().numpy()))
         scorer = action_scorer(self.blueprint, network.weight, table.detach().cpu().numpy())
         exploration = recipe.exploration if may_explore and self.oracle.dynamic else 0.0
         policy = Policy(recipe.uses_advice, exploration, recipe.temperature)
@@ -101,8 +117,8 @@ class Learner:
             loss = loss + recipe.tagger_weight * tagger_loss(
                 network, tagset, hidden, batch.targets, recipe.label_smoothing
             )
-        if recipe.head_weight:
-            loss = loss + recipe.head_weight * self._head_loss(batch, layers[-1])
+        if picks is not None:
+            loss = loss + recipe.head_weight * self._head_loss(picks, known, batch.offsets)
         loss = loss / len(batch.heads)
         self._optimizer.zero_grad()
         loss.backward()
@@ -111,7 +127,10 @@ class Learner:
 
     def averaged_weights(self) -> dict[str, np.ndarray]:
         """Rounded as in a parser file, so that dev scores are those of the saved model."""
-        return {name: self._averages[name].half().float().cpu().numpy() for name in self._stored}
+        weights = {name: self._averages[name].cpu().numpy() for name in self._stored}
+        for name, old in self._old.items():
+            weights[name] = weights[name] + self.recipe.loyalty * (old - weights[name])
+        return {name: weight.astype(np.float16).astype(np.float32) for name, weight in weights.items()}
 
     def state(self) -> dict[str, np.ndarray]:
         """All that a resumed run needs."""
@@ -142,7 +161,10 @@ class Learner:
             labels = network.tensor(batch.labels[rollout.attached_words[right]])
         else:
             arcs = describe_arcs(batch.heads, batch.offsets, self.blueprint.rows_per_word)
-            inputs, labels = drop(network.arc_layer(table, arcs)), network.tensor(batch.labels)
+            inputs, labels = (
+                drop(network.arc_layer(table, arcs)),
+                network.tensor(np.where(batch.heads == UNKNOWN, NO_LABEL, batch.labels)),
+            )
         label_loss = functional.cross_entropy(
             network.labels(inputs),
             labels,
@@ -158,16 +180,18 @@ class Learner:
         assert self.vectors is not None
         return self.network.tensor(self.vectors(sentences))
 
-    def _head_loss(self, batch: Batch, vectors: Tensor) -> Tensor:
+    def _pick_heads(self, batch: Batch, vectors: Tensor) -> Tensor:
         """Picking each word's head from its whole sentence teaches the encoder about pairs that no state shows."""
-        network, lengths = self.network, np.diff(batch.offsets)
-        first = np.repeat(batch.offsets[:-1], lengths)
-        dependents, heads = network.pairs(vectors).chunk(2, dim=1)
-        scores = (dependents @ heads.T * parts.PAIR_SCALE).masked_fill(
-            network.tensor(first[:, None] != first), -torch.inf
-        )
-        targets = np.where(batch.heads == 0, np.arange(len(first)), first + batch.heads - 1)  # the root picks itself
-        return functional.cross_entropy(scores, network.tensor(targets), reduction="sum")
+        first = np.repeat(batch.offsets[:-1], np.diff(batch.offsets))
+        dependents, heads = self.network.pairs(vectors).chunk(2, dim=1)
+        is_elsewhere = self.network.tensor(first[:, None] != first)
+        return (dependents @ heads.T * parts.PAIR_SCALE).masked_fill(is_elsewhere, -torch.inf)
+
+    def _head_loss(self, picks: Tensor, heads: np.ndarray, offsets: np.ndarray) -> Tensor:
+        first = np.repeat(offsets[:-1], np.diff(offsets))
+        targets = np.where(heads == 0, np.arange(len(first)), first + heads - 1)  # the root picks itself
+        targets[heads == UNKNOWN] = NO_LABEL
+        return functional.cross_entropy(picks, self.network.tensor(targets), ignore_index=NO_LABEL, reduction="sum")
 
     @torch.no_grad()
     def _update(self, step: int, rate: float) -> None:
@@ -192,3 +216,8 @@ class Learner:
             return values * self.network.tensor(masks if runs is None else masks.repeat(runs, axis=0))
 
         return drop if rate else no_dropout
+
+
+def _completed(batch: Batch, picks: np.ndarray) -> np.ndarray:
+    spans = (slice(start, end) for start, end in pairwise(batch.offsets))
+    return np.concatenate([complete_tree(batch.heads[own], root_first(picks[own, own])) for own in spans])

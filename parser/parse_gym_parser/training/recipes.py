@@ -33,6 +33,9 @@ class Recipe:
         word_dropout: The share of words that lose their form and affixes in a sentence that is shown without tags.
         vector_dropout: Of the dimensions of pretrained vectors.
         fine_tuning_share: The learning rate of a pretrained encoder, as a share of the others'.
+        loyalty: When a parser goes on training, the saved weights keep this share of the old ones.
+        guesses_heads: Whether the head picker fills in the unknown heads of a partial tree before the oracle sees it.
+        labels_as_in_format_1: For a run that the first release began.
     """
 
     architecture: Architecture
@@ -64,6 +67,9 @@ class Recipe:
     word_dropout: float = 0.0
     vector_dropout: float = 0.1
     fine_tuning_share: float = 0.01
+    loyalty: float = 0.0
+    guesses_heads: bool = True
+    labels_as_in_format_1: bool = False
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Recipe":
@@ -127,11 +133,24 @@ def _incremental(recipe: Recipe) -> Recipe:
 
 
 def with_tagger(recipe: Recipe) -> Recipe:
-    """Half of the sentences are shown without tags, so the network needs a better view of a word's spelling."""
+    """And a segmenter. Most sentences are shown without tags, so the network needs a better view of spelling."""
     units = recipe.architecture.encoder.units
-    inputs, tagger = replace(recipe.architecture.inputs, form=units), Layers(parts.TAGS_AND_SCRIPTS, units, layers=1)
-    shape = replace(recipe.architecture, inputs=inputs, tagger=tagger)
-    return replace(recipe, architecture=shape, schedule=FixedEpochs(70), untagged=0.6)
+    inputs = replace(recipe.architecture.inputs, name=parts.LONG_AFFIXES, form=units)
+    tagger, segmenter = Layers(parts.TAGS_AND_SCRIPTS, units, layers=1), Part(parts.HASHED_GAPS)
+    shape = replace(recipe.architecture, inputs=inputs, tagger=tagger, segmenter=segmenter)
+    return replace(_for_tagging(recipe), architecture=shape, schedule=FixedEpochs(56))
+
+
+def _for_tagging(recipe: Recipe) -> Recipe:
+    return replace(recipe, untagged=0.6, label_smoothing=0.1, word_dropout=0.1)
+
+
+def continuing(shape: Architecture) -> Recipe:
+    """For a trained parser: a short and gentle run. The layer that guessed hidden tags is not in its file."""
+    recipe = BASE if shape.encoder.units >= BASE.architecture.encoder.units else SMALL
+    recipe = replace(_for_tagging(recipe) if shape.tagger else recipe, architecture=shape, schedule=FixedEpochs(20))
+    recipe = replace(recipe, tag_weight=0.0, head_weight=recipe.head_weight * (shape.head_picker is not None))
+    return replace(recipe, learning_rate=3e-3, weight_decay=0.0, exploration_start=0.0, loyalty=0.2)
 
 
 def with_encoder(recipe: Recipe, encoder: str, fine_tune: bool) -> Recipe:
@@ -169,4 +188,4 @@ def find_recipe(
     found = found if parser_only else with_tagger(found)
     if encoder is None:
         return found
-    return with_encoder(replace(found, schedule=FixedEpochs(40), learning_rate=4e-3), str(encoder), fine_tune)
+    return with_encoder(replace(found, schedule=FixedEpochs(34), learning_rate=4e-3), str(encoder), fine_tune)

@@ -31,6 +31,7 @@ class TrainingReport:
         trees_too_long: Left out because one such tree would make a step slow and large.
         trees_lifted: Made derivable for a static oracle, by lifting crossing arcs.
         trees_held_out: Set aside as the dev set, when none was given.
+        heads_unknown: How many training words have no HEAD. Dev scores count only the words that have one.
         minutes: By the clock, which is what a budget counts. No time includes compiling.
         oracle_seconds: Spent asking the oracle.
         step_seconds: Spent on training steps, `oracle_seconds` included.
@@ -53,6 +54,7 @@ class TrainingReport:
     trees_too_long: int = 0
     dev_las_from_words: float | None = None
     dev_upos: float | None = None
+    heads_unknown: int = 0
 
     @property
     def _dev_scores(self) -> DevScores:

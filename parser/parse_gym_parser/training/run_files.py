@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from parse_gym.errors import FileError
 from parse_gym.files import StrPath
 from parse_gym.runs.run import Run
 from parse_gym_parser.model.migration import migrate
@@ -19,8 +20,17 @@ def parser_run(folder: StrPath) -> Run:
     return Run(Path(folder), "parser", Path(folder, PARSER_FILE), Path(folder, "checkpoint.safetensors"))
 
 
+def require_other_folder(out: StrPath, model: StrPath | None, role: str) -> None:
+    """A run that replaced the parser that it needs could not be resumed."""
+    if model is not None and Path(out, PARSER_FILE).resolve() in (
+        Path(model).resolve(),
+        Path(model, PARSER_FILE).resolve(),
+    ):
+        raise FileError(out, f"holds {role}; name another folder for the new one")
+
+
 def save_parser(run: Run, model: Model, report: TrainingReport) -> None:
-    replace(model, training={"settings": run.settings, "report": asdict(report)}).save(run.out)
+    replace(model, training={**model.training, "settings": run.settings, "report": asdict(report)}).save(run.out)
 
 
 def finished_report(run: Run) -> TrainingReport:

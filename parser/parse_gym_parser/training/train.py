@@ -3,42 +3,42 @@
 import json
 from collections.abc import Sequence
 from contextlib import closing, nullcontext
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 import torch
 
-from parse_gym.errors import import_extra
+from parse_gym.errors import ParseGymError, import_extra, option
 from parse_gym.files import StrPath
+from parse_gym.model_files import checksum
 from parse_gym.oracles.base import Oracle
-from parse_gym.progress import ReportProgress, notice
+from parse_gym.progress import ReportProgress
 from parse_gym.runs.clock import Clock
 from parse_gym.runs.compute import check_seed, checked_device, thread_count, torch_threads
-from parse_gym.runs.run import Run
 from parse_gym.transitions.system import System
 from parse_gym.treebank import Sentence, Treebank
-from parse_gym_parser.analysis import Analyser
-from parse_gym_parser.encoders.interface import open_encoder
+from parse_gym.treebank.provenance import describe_sources
 from parse_gym_parser.model.blueprint import Blueprint
-from parse_gym_parser.model.parts import Architecture
 from parse_gym_parser.model.stored import Model
 from parse_gym_parser.model.tagset import Tagset
 from parse_gym_parser.model.vocabulary import Vocabulary
 from parse_gym_parser.parser import Parser
 from parse_gym_parser.training import run_files
-from parse_gym_parser.training.dev_check import check_on_dev
 from parse_gym_parser.training.examples import Examples, check_sentences, fingerprint, hold_out, teachable
+from parse_gym_parser.training.growing import grown
 from parse_gym_parser.training.learner import Learner
-from parse_gym_parser.training.recipes import Recipe, find_recipe
+from parse_gym_parser.training.loop import Loop
+from parse_gym_parser.training.recipes import Recipe, continuing, find_recipe
 from parse_gym_parser.training.report import TrainingReport
+from parse_gym_parser.training.segmenting import train_segmenter
 from parse_gym_parser.training.teachers import as_oracle
 from parse_gym_parser.training.vector_cache import CachedVectors
 
 
 def train_parser(
-    train: Treebank | StrPath,
-    dev: Treebank | StrPath | None = None,
+    train: Treebank | StrPath | Sequence[StrPath],
+    dev: Treebank | StrPath | Sequence[StrPath] | None = None,
     *,
     oracle: Oracle,
     out: StrPath,
@@ -48,6 +48,7 @@ def train_parser(
     parser_only: bool = False,
     encoder: StrPath | None = None,
     fine_tune: bool = False,
+    start_from: StrPath | None = None,
     seed: int = 0,
     minutes: float | None = None,
     all_trees: bool = False,
@@ -61,13 +62,16 @@ def train_parser(
     """Train a parser for the oracle's transition system. The best one so far is always in the folder `out`.
 
     Args:
+        train: Gold trees, in which any heads and labels may be missing.
         dev: Chooses the model and calibrates its confidences. By default a tenth of `train` is held out.
         recipe: "tuned", "paper", or a `Recipe` of `training/recipes.py`.
         size: "base", or "small" under the tuned recipe.
         incremental: Read from left to right, with one word of look-ahead. See `Parser.incremental`.
-        parser_only: Learn no tagger. The paper recipe and incremental parsers have none either.
+        parser_only: Learn no tagger and no segmenter. The paper recipe and incremental parsers have none either.
         encoder: A Hugging Face model's name or folder. Its vectors join the words' embeddings.
         fine_tune: Train that encoder too, which calls for a GPU.
+        start_from: The folder of a parser that is to go on learning. Without `dev`, nothing is held out then, and
+            the dev scores are those of training sentences.
         seed: The same seed repeats a CPU run exactly, unless `minutes` cuts it short.
         minutes: Hurry the schedule, if need be, to end in this time.
         all_trees: Keep the trees that the system cannot derive. The tuned recipe always does.
@@ -78,11 +82,24 @@ def train_parser(
         progress: Called after each step with the share done and a status line.
     """
     clock = Clock(minutes)
-    plan, oracle = find_recipe(recipe, size, incremental, parser_only, encoder, fine_tune), as_oracle(oracle)
+    oracle, start = as_oracle(oracle), None if start_from is None else Model.load(start_from)
+    if start is None:
+        plan = find_recipe(recipe, size, incremental, parser_only, encoder, fine_tune)
+    else:
+        run_files.require_other_folder(out, start_from, "the parser to go on from")
+        kinds = {"incremental": incremental, "parser_only": parser_only, "encoder": encoder, "fine_tune": fine_tune}
+        _check_start(
+            start, oracle.system, kinds | {"size": size != "base" and size, "recipe": recipe == "paper" and recipe}
+        )
+        shape = start.blueprint.architecture
+        plan = replace(recipe, architecture=shape) if isinstance(recipe, Recipe) else continuing(shape)
     torch_device, threads = checked_device(torch, device), thread_count(threads)
     check_seed(seed)
-    sentences: Sequence[Sentence] = Treebank.load(train)
-    sentences, dev_sentences = hold_out(sentences) if dev is None else (sentences, Treebank.load(dev))
+    sentences: Sequence[Sentence] = (loaded := Treebank.load(train, partial=True))
+    treebanks = [*(start.training.get("treebanks", []) if start else []), *describe_sources(loaded)]
+    is_dev_apart = dev is not None or start is None
+    rest, dev_sentences = hold_out(sentences) if dev is None else (sentences, Treebank.load(dev, partial=True))
+    sentences = rest if is_dev_apart else sentences
     check_sentences(sentences)
     check_sentences(dev_sentences, "dev")
     all_trees, run = all_trees or plan.all_trees, run_files.parser_run(out)
@@ -102,117 +119,62 @@ def train_parser(
         "parser only": parser_only,
         "encoder": (part := plan.architecture.pretrained) and part.revision,
         "fine-tuning": fine_tune,
+        "parser to go on from": start and checksum(start.weights, None),
     }
     with run.claim(resume=resume, overwrite=overwrite), torch_threads(torch, threads):
         if run.is_finished:
             return Parser.load(out, threads=threads), run_files.finished_report(run)
-        report = TrainingReport(trees_held_out=len(dev_sentences) if dev is None else 0)
+        report = TrainingReport(trees_held_out=len(dev_sentences) if dev is None and is_dev_apart else 0)
         sentences, trees = teachable(sentences, oracle, all_trees, report)
 
-        def prepare(plan: Recipe, state: dict[str, np.ndarray] | None = None) -> tuple[Learner, Examples]:
-            blueprint, part, vectors = (
-                _blueprint(oracle.system, plan.architecture, sentences),
-                plan.architecture.pretrained,
-                None,
-            )
+        def prepare(plan: Recipe, state: dict[str, np.ndarray] | None = None) -> tuple[Model, Learner, Examples]:
+            model, vectors = _template(start, oracle.system, plan, sentences, dev_sentences), None
             if state is not None:  # before sizes from a file are allocated
-                blueprint.check({name.removeprefix("weight/"): one for name, one in state.items()})
-            if part is not None and not part.fine_tuned:
+                model.blueprint.check({name.removeprefix("weight/"): one for name, one in state.items()})
+            if (part := plan.architecture.pretrained) is not None and not part.fine_tuned:
                 vectors = CachedVectors(part, [sentences, dev_sentences], device, threads, progress)
-            examples = Examples(sentences, trees, blueprint, plan, seed)
-            return Learner(blueprint, plan, oracle, examples.planned_steps, seed, torch_device, vectors), examples
+            examples = Examples(sentences, trees, model.blueprint, plan, seed)
+            learner = Learner(model.blueprint, plan, oracle, examples.planned_steps, seed, torch_device, vectors)
+            if start is not None:
+                learner.start_from(model.weights)
+            elif state is None:
+                learner.standardize_vectors(sentences)
+            return replace(model, training={"treebanks": treebanks}), learner, examples
 
         if run.is_stopped:  # it ends with the recipe that it began with, even if a later release has tuned that
             with run_files.read_checkpoint(run) as (state, plan, report):
-                learner, examples = prepare(plan, state)
+                template, learner, examples = prepare(plan, state)
                 learner.restore(state)
                 clock.add(report.minutes, report.cpu_minutes)
         else:
-            learner, examples = prepare(plan)
-            learner.standardize_vectors(sentences)
+            template, learner, examples = prepare(plan)
         with _curves(tensorboard) as curves:
-            _Loop(learner, examples, dev_sentences, run, report, clock, seed, curves).train(progress)
+            loop = Loop(learner, examples, template, dev_sentences, is_dev_apart, run, report, clock, seed, curves)
+            loop.train(progress)
         return Parser.load(out, threads=threads), report
 
 
-def _blueprint(system: System, shape: Architecture, sentences: Sequence[Sentence]) -> Blueprint:
-    tagset = shape.tagger and Tagset.collect(sentences)
-    shape = shape if tagset else replace(shape, tagger=None)
-    return Blueprint(system, shape, Vocabulary.collect(shape.inputs.name, sentences), tagset)
+def _template(
+    start: Model | None, system: System, plan: Recipe, sentences: Sequence[Sentence], dev: Sequence[Sentence]
+) -> Model:
+    """All of the model that the steps do not change. It has weights only if it goes on from `start`."""
+    if start is None:
+        tagset = plan.architecture.tagger and Tagset.collect(sentences)
+        shape = plan.architecture if tagset else replace(plan.architecture, tagger=None)
+        vocabulary = Vocabulary.collect(shape.inputs.name, sentences, plan.labels_as_in_format_1)
+        model = Model(blueprint := Blueprint(system, shape, vocabulary, tagset), {}, np.zeros(blueprint.signals))
+    else:
+        model = grown(start, sentences)
+    if model.blueprint.architecture.segmenter is None:
+        return model
+    return replace(model, segmentation=train_segmenter(sentences, dev, model.segmentation))
 
 
-@dataclass
-class _Loop:
-    """Steps and dev checks. All that a resumed run needs is in the learner and the report."""
-
-    learner: Learner
-    examples: Examples
-    dev: Sequence[Sentence]
-    run: Run
-    report: TrainingReport
-    clock: Clock
-    seed: int
-    curves: Any
-
-    def train(self, progress: ReportProgress | None) -> None:
-        report, examples, schedule, losses = self.report, self.examples, self.learner.recipe.schedule, []
-        if not self.run.is_stopped:
-            self.run.discard()
-            run_files.save_checkpoint(self.run, self.learner.state(), self.learner.recipe, report)
-        interval = schedule.steps_between_checks(examples.words, examples.steps_per_epoch)
-        done = self._share_done()
-        while not self._is_over(done, schedule.patience * interval):
-            losses.append(self._step(schedule.rate_factor(done, report.steps / interval)))
-            done = self._share_done()
-            if report.steps % interval == 0 or done >= 1:
-                self._evaluate(float(np.mean(losses)))
-                losses = []
-            if progress is not None:
-                best = f", best dev LAS {report.dev_las:.2f}" if report.best_step else ""
-                progress(done, f"step {report.steps:,}{best}")
-        report.cut_short = done >= 1 and report.steps < examples.planned_steps
-        if report.cut_short:
-            notice(f"The time budget cut training short, at step {report.steps:,} of {examples.planned_steps:,}.")
-        self._share_done()
-        run_files.save_parser(self.run, Model.load(self.run.result), report)
-        self.run.finish()
-
-    def _is_over(self, done: float, patience: float) -> bool:
-        report = self.report
-        cannot_improve = report._dev_scores.merit == 100 and done >= 0.25
-        return report.best_step > 0 and (done >= 1 or cannot_improve or report.steps - report.best_step >= patience)
-
-    def _share_done(self) -> float:
-        """Also brings the report's times up to date."""
-        self.report.minutes, self.report.cpu_minutes = self.clock.minutes, self.clock.cpu_minutes
-        return self.clock.share_done(self.report.steps / self.examples.planned_steps)
-
-    def _step(self, rate_factor: float) -> float:
-        report, recipe, start = self.report, self.learner.recipe, self.clock.minutes
-        rng = np.random.default_rng([self.seed, report.steps])
-        batch, rate = self.examples.batch(report.steps, rng), recipe.learning_rate * rate_factor
-        may_explore = report.steps >= recipe.exploration_start * self.examples.steps_per_epoch
-        loss, oracle_seconds = self.learner.learn(batch, report.steps, rate, may_explore, rng)
-        report.steps += 1
-        report.oracle_seconds += oracle_seconds
-        report.step_seconds += 60 * (self.clock.minutes - start)
-        return loss
-
-    def _evaluate(self, loss: float) -> None:
-        report, learner, blueprint = self.report, self.learner, self.learner.blueprint
-        model = Model(blueprint, learner.averaged_weights(), np.zeros(blueprint.signals))
-        is_tuned = blueprint.architecture.pretrained is not None and learner.vectors is None
-        device = str(learner.network.state_bias.device) if is_tuned else "cpu"
-        check = check_on_dev(Analyser(model, open_encoder(model, device, learner.vectors)), self.dev)
-        if check.scores.merit > report._dev_scores.merit or not report.best_step:
-            vars(report).update(check.scores._asdict(), best_step=report.steps)
-            run_files.save_parser(self.run, check.calibrated(), report)
-        if self.curves is not None:
-            for name, value in {"train_loss": loss, **check.scores._asdict()}.items():
-                if value is not None:
-                    self.curves.add_scalar(name.replace("_", "/", 1), value, report.steps)
-            self.curves.flush()
-        run_files.save_checkpoint(self.run, self.learner.state(), self.learner.recipe, report)
+def _check_start(start: Model, system: System, choices: dict[str, object]) -> None:
+    if start.blueprint.system != system:
+        raise ParseGymError(f"the parser to go on from is for {start.blueprint.system.name}, not {system.name}")
+    if chosen := [option(name, value) for name, value in choices.items() if value]:
+        raise ParseGymError(f"a parser that goes on training keeps its network, so {chosen[0]} has no use")
 
 
 def _curves(folder: StrPath | None) -> Any:

@@ -14,7 +14,7 @@ from parse_gym.errors import FileError, ParseGymError
 from parse_gym.files import atomic_write
 from parse_gym.treebank import InvalidSentence, Sentence, scan_sentences
 from parse_gym.treebank.conllu.rows import excerpt, sent_id_in
-from parse_gym.treebank.conllu.text import source_name
+from parse_gym.treebank.conllu.source import source_name
 from parse_gym_pipeline.commands.parsers import load_parser
 
 SUFFIXES = {"--svg": (".svg",), "--trace": (".html", ".htm")}

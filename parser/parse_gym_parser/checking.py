@@ -1,0 +1,57 @@
+"""Checking a treebank: how unlikely does the model find each of its arcs?"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_softmax
+
+from parse_gym.treebank import Sentence
+from parse_gym_parser.analysis import Analyser, Choices
+from parse_gym_parser.decoding.greedy import greedy_search
+from parse_gym_parser.decoding.head_picker import arc_scores
+from parse_gym_parser.decoding.labels import label_scores
+from parse_gym_parser.decoding.replay import replay
+from parse_gym_parser.model.vocabulary import NO_LABEL, column
+
+HEAD_WEIGHT, LABEL_WEIGHT = 1.0, 1.0
+UNSEEN_LABEL = -12.0  # its log-probability
+LEAST_DOUBT = 1e-4
+
+
+class CheckedSentence(NamedTuple):
+    """A sentence as it was given and as the model parses it.
+
+    `suspicions` has a number for each word: 0 where the two agree or HEAD is missing, and higher the less likely the
+    given arc is.
+    """
+
+    given: Sentence
+    parsed: Sentence
+    suspicions: list[float]
+
+
+def check(analyser: Analyser, sentences: Sequence[Sentence]) -> list[CheckedSentence]:
+    for sentence in sentences:
+        sentence.require_tree(partial=True)
+    model, encoded = analyser.model, analyser.encode(sentences, tag=False)
+    blueprint, offsets = model.blueprint, encoded.offsets
+    derivations = greedy_search(blueprint, encoded.scorer, offsets)
+    parsed, own = analyser.finish(encoded, derivations, Choices()).sentences, replay(blueprint, derivations, offsets)
+    given, deprels = np.array(column(sentences, "heads"), float), np.array(column(sentences, "deprels"))
+    heads = np.where(np.isnan(given), own.heads, given).astype(np.int64)
+    numbers, vocabulary = blueprint.vocabulary.label_numbers(sentences, heads), blueprint.vocabulary
+    scores = log_softmax(label_scores(model, encoded.scorer, own._replace(heads=heads), offsets), axis=1)
+    of_label = np.where(numbers == NO_LABEL, UNSEEN_LABEL, scores[np.arange(len(heads)), np.maximum(numbers, 0)])
+    of_label[(deprels == "_") | ((numbers == NO_LABEL) & (heads == 0) & (deprels == vocabulary.root_labels[0]))] = 0
+    of_head = arc_scores(encoded.picker, heads, offsets)
+    doubt = np.log(np.maximum(1 - np.array(column(parsed, "confidences")), LEAST_DOUBT))
+    differs = ~np.isnan(given) & ((heads != own.heads) | ((deprels != column(parsed, "deprels")) & (deprels != "_")))
+    global PARTS
+    PARTS = of_head, of_label, doubt, differs
+    suspicions = np.where(differs, -doubt - HEAD_WEIGHT * of_head - LABEL_WEIGHT * of_label, 0).tolist()
+    return [
+        CheckedSentence(*pair, suspicions[start:end])
+        for *pair, (start, end) in zip(sentences, parsed, pairwise(offsets.tolist()), strict=True)
+    ]

@@ -1,0 +1,51 @@
+"""What a segmenter has learned, as plain data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
+
+import numpy as np
+
+DECISIONS = ("tokens", "sentences", "splits")
+
+
+class Split(NamedTuple):
+    """How a multiword token becomes words. All is in lower case.
+
+    A token that starts with `front` and ends with `back` gives the words `before`, what lies between, and the words
+    `after`. With no `back` at all, the rule is for the one token `front`, and `before` are all its words.
+    """
+
+    front: str
+    before: Sequence[str]
+    back: str | None = None
+    after: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """It is stored in the model's file.
+
+    Attributes:
+        lexicon: For each known word, folded: its usual UPOS, a finer tag, and whether it was seen in lower case.
+        cuts: For each run of letters that ever held two tokens, such as the "don" of "don't", the places between them.
+        spaces_in_words: Whether a token may hold a space.
+        weights: A table for each of `DECISIONS`, whose size is a power of 2. A feature's hash says where its weight is.
+    """
+
+    lexicon: Mapping[str, str]
+    cuts: Mapping[str, Sequence[int]]
+    splits: Sequence[Split]
+    spaces_in_words: bool
+    sentence_threshold: float
+    weights: Mapping[str, np.ndarray]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {one.name: getattr(self, one.name) for one in fields(self) if one.name != "weights"}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any], weights: Mapping[str, np.ndarray]) -> "Segmentation":
+        for table in map(weights.__getitem__, DECISIONS):
+            if table.ndim != 1 or len(table).bit_count() != 1 or not np.isfinite(table).all():
+                raise ValueError("its segmenter's weights are no table")
+        return cls(**{**stored, "splits": [Split(*split) for split in stored["splits"]]}, weights=weights)

@@ -1,0 +1,69 @@
+"""Multiword tokens, such as the French "au" for "à le": the splits that fit a token, and their features."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from parse_gym_parser.model.segmentation import Split
+from parse_gym_parser.model.spelling import folded
+from parse_gym_parser.model.vocabulary import CACHED_STRINGS
+from parse_gym_parser.text.gap_features import MIXER, Template, feature_hashes, hash_of
+
+CONTEXT: list[Template] = [[(trait, offset)] for trait in "fty" for offset in (-2, -1, 1, 2)]
+CONTEXT += [[("t", -1), ("t", 1)], [("u", -1)], [("u", 1)], [("t", -2), ("t", -1)]]
+
+
+class Candidate(NamedTuple):
+    """A token's words under one split, and the hashes of the split and of its features without context."""
+
+    words: list[str]
+    split: int
+    features: list[int]
+
+
+class Splitter:
+    def __init__(self, splits: Sequence[Split], lexicon: Mapping[str, str]) -> None:
+        self._lexicon, self.candidates = lexicon, lru_cache(CACHED_STRINGS)(self._candidates)
+        self._by_front: dict[str, list[Split]] = {}
+        for split in splits:
+            self._by_front.setdefault(split.front, []).append(split)
+        self._longest_front = max(map(len, self._by_front), default=0)
+
+    def features(
+        self, forms: list[str], line: Mapping[str, np.ndarray], places: np.ndarray
+    ) -> tuple[list[tuple[int, Candidate]], np.ndarray]:
+        """Each token's index with each of its candidates, and a column of feature hashes for each of these."""
+        found = [(index, one) for index, own in enumerate(map(self.candidates, forms)) if own for one in own]
+        if not found:
+            return [], np.empty((0, 0), np.uint64)
+        context = feature_hashes(line, places[[index for index, _ in found]], CONTEXT)
+        context ^= np.array([one.split for _, one in found], np.uint64)
+        return found, np.vstack([context, np.array([one.features for _, one in found], np.uint64).T]) * MIXER
+
+    def _candidates(self, form: str) -> list[Candidate]:
+        low, found = folded(form), []
+        if len(low) != len(form) or " " in form:
+            return []
+        for size in range(min(len(low), self._longest_front) + 1):
+            for split in self._by_front.get(low[:size], ()):
+                if split.back is None and size == len(low):
+                    found.append(self._candidate(form, split, ""))
+                elif split.back is not None and low.endswith(split.back) and size + len(split.back) < len(low):
+                    found.append(self._candidate(form, split, form[size : len(form) - len(split.back)]))
+        return found
+
+    def _candidate(self, form: str, split: Split, stem: str) -> Candidate:
+        words, low, rule = [*split.before, *[stem] * bool(stem), *split.after], folded(stem), repr(tuple(split[::2]))
+        if form.isupper() and len(form) > 1:
+            words = [word.upper() for word in words]
+        elif form[0].isupper():
+            words[0] = words[0][0].upper() + words[0][1:]
+        rule += " ".join([*split.before, "+", *split.after])
+        stem_tag, own_tag = (self._lexicon.get(key, "?").partition(" ")[0] for key in (low, folded(form)))
+        known = f"{stem_tag != '?'} {own_tag != '?'} {split.back is None}"
+        general = ["", f"known {known}", f"length {min(len(stem), 6)} {known}", f"tags {stem_tag} {own_tag}"]
+        own = ["", f"form {folded(form)}", f"tag {stem_tag}", f"known {known}", f"length {min(len(stem), 6)}"]
+        own += [f"start {low[:1]}", f"starts {low[:2]}", f"end {low[-1:]}", f"ends {low[-2:]}", f"own {own_tag}"]
+        return Candidate(words, hash_of(rule), [*map(hash_of, general), *(hash_of(f"{rule} {one}") for one in own)])

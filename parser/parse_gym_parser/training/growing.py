@@ -1,0 +1,42 @@
+"""Growing a trained parser, so that it can learn new words, tags and labels."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from parse_gym.treebank import Sentence
+from parse_gym_parser.model.blueprint import Blueprint
+from parse_gym_parser.model.edit_scripts import CASES
+from parse_gym_parser.model.stored import Model
+from parse_gym_parser.model.tagset import Tagset
+from parse_gym_parser.model.vocabulary import Vocabulary
+
+UNLIKELY = -4.0  # the bias of a new output, below that of the least likely old one
+
+
+def grown(model: Model, sentences: Sequence[Sentence]) -> Model:
+    """With room for what is new in `sentences`. It parses as before: new words add nothing, and new labels lose."""
+    old, tagset = model.blueprint, model.blueprint.tagset
+    vocabulary = old.vocabulary.joined(Vocabulary.collect(old.vocabulary.inputs, sentences))
+    new = replace(old, vocabulary=vocabulary, tagset=tagset and tagset.joined(Tagset.collect(sentences)))
+    weights, (old_rows, new_rows) = dict(model.weights), map(_row_names, (old, new))
+    for name, shape in new.weight_shapes.items():
+        if (layer := name.removesuffix(".weight").removesuffix(".bias")) in new_rows:
+            places = {row: place for place, row in enumerate(new_rows[layer])}
+            weights[name] = np.full(shape, model.weights[name].min() + UNLIKELY if len(shape) == 1 else 0, np.float32)
+            weights[name][[places[row] for row in old_rows[layer]]] = model.weights[name][: len(old_rows[layer])]
+    return replace(
+        model, blueprint=new, weights=weights, calibration=np.pad(model.calibration, (0, new.signals - old.signals))
+    )
+
+
+def _row_names(blueprint: Blueprint) -> dict[str, Sequence[Hashable]]:
+    """What each row stands for, in the layers that can grow."""
+    vocabulary, tagset = blueprint.vocabulary, blueprint.tagset
+    rows: dict[str, Sequence[Hashable]] = {"labels": vocabulary.scored_labels}
+    rows |= {f"encoder.embeddings.{name}": [None, *keys] for name, keys in vocabulary.keys.items()}
+    if tagset is not None:
+        tags = [(part, tag) for part, classes in enumerate([*tagset.classes, CASES]) for tag in classes]  # type: ignore[attr-defined]
+        rows |= {"tags": tags, "scripts": tagset.scripts}
+    return rows

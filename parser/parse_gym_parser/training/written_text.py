@@ -1,0 +1,121 @@
+"""A treebank as the segmenter will meet it: running text, with the right answer at each gap."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+from unicodedata import normalize
+
+import numpy as np
+
+from parse_gym.treebank import Sentence
+from parse_gym.treebank.running_text import spaces_after, starts_paragraph
+from parse_gym_parser.model.segmentation import Split
+from parse_gym_parser.model.spelling import folded
+from parse_gym_parser.text.atoms import atomize
+from parse_gym_parser.text.segmenter import Pieces, line_of_atoms
+
+MOST_WORDS = 100_000  # in the lexicon
+FEWEST_STEMS = 3  # that a split must have been seen with, to be tried on others
+CLOSING, OPENING = re.compile(r"[.,;:!?)\]}%…]+|n't|'(s|m|d|re|ve|ll)"), re.compile(r"[(\[{¿¡]")
+
+
+class Written(NamedTuple):
+    """One sentence, token by token. `words` has several only for a multiword token."""
+
+    forms: list[str]
+    spaces: list[bool]
+    words: list[list[str]]
+    starts_paragraph: bool
+
+
+class GoldText(NamedTuple):
+    """`is_last` has an item for each atom, and `is_end` and `words` one for each token."""
+
+    atoms: Pieces
+    is_last: np.ndarray
+    is_end: np.ndarray
+    words: list[list[str] | None]
+
+
+def as_written(sentence: Sentence) -> Written:
+    tokens = sentence._tokens()
+    forms = [" ".join(normalize("NFC", token.form).split()) for token in tokens]
+    words = [[normalize("NFC", sentence.forms[index]) for index in token.words] for token in tokens]
+    return Written(forms, spaces_after(sentence), words, starts_paragraph(sentence))
+
+
+def typeset(sentence: Written) -> Written:
+    """With the usual spacing of punctuation, for a treebank that does not record its own."""
+    pairs = zip(sentence.forms, [*sentence.forms[1:], ""], strict=True)
+    return sentence._replace(spaces=[not (OPENING.fullmatch(one) or CLOSING.fullmatch(after)) for one, after in pairs])
+
+
+def gold_text(sentences: Sequence[Written], cuts: Mapping[str, Sequence[int]]) -> GoldText:
+    """Where a token ends inside an atom, as in an address that the treebank splits, the end is left out."""
+    paragraphs: list[list[str]] = []
+    words_by_span, sentence_ends, at = {}, set(), 0
+    for sentence in sentences:
+        if sentence.starts_paragraph or not paragraphs:
+            paragraphs.append([])
+        for form, space, words in zip(*sentence[:3], strict=True):
+            paragraphs[-1].append(form + " " * space)
+            start, at = at, at + _size(form)
+            words_by_span[start, at] = words
+        sentence_ends.add(at)
+    atomized = (atomize("".join(paragraph), cuts) for paragraph in paragraphs)
+    atoms = line_of_atoms([one for one in atomized if one.texts])
+    ends = np.cumsum(list(map(len, atoms.texts)))
+    is_last = np.isin(ends, [end for _, end in words_by_span]) | atoms.ends
+    spans = zip([0, *ends[is_last].tolist()], ends[is_last].tolist(), strict=False)
+    return GoldText(atoms, is_last, np.isin(ends[is_last], list(sentence_ends)), list(map(words_by_span.get, spans)))
+
+
+def _size(form: str) -> int:
+    """Without its blanks."""
+    return len(form) if form.isalnum() else sum(map(len, atomize(form, {}).texts))
+
+
+def collect_lexicon(sentences: Iterable[Sentence]) -> dict[str, str]:
+    tags: dict[str, Counter[str]] = defaultdict(Counter)
+    in_lower_case = set()
+    cells = Counter(word for one in sentences for word in zip(one.forms, one.upos, one.feats, strict=True))
+    for (form, upos, feats), times in cells.items():
+        fine = "".join(re.findall(r"(?:Case|VerbForm|Mood|PronType)=(\w+)", feats))
+        tags[key := folded(form)]["{0} {0}{1}".format("".join(upos.split()), fine)] += times
+        in_lower_case |= {key} if form.islower() else set()
+    common = sorted(tags, key=lambda key: -tags[key].total())[:MOST_WORDS]
+    return {key: f"{tags[key].most_common(1)[0][0]} {key in in_lower_case:d}" for key in common}
+
+
+def collect_cuts(sentences: Iterable[Written]) -> dict[str, list[int]]:
+    cuts: dict[str, set[int]] = defaultdict(set)
+    for one in sentences:
+        atoms = atomize("".join(form + " " * space for form, space in zip(one.forms, one.spaces, strict=True)), {})
+        token_ends, at = set(accumulate(map(_size, one.forms))), 0
+        for text in atoms.texts:
+            if text.isalpha() and len(text) == len(text.lower()):
+                cuts[text.lower()] |= {place for place in range(1, len(text)) if at + place in token_ends}
+            at += len(text)
+    return {run: sorted(places) for run, places in cuts.items() if places}
+
+
+def collect_splits(sentences: Iterable[Written]) -> list[Split]:
+    """A rule around the longest word that stands in its token as it is, if it has served several; else a table row."""
+    seen: dict[Split, dict[Split, None]] = defaultdict(dict)
+    for one in sentences:
+        for form, words in zip(one.forms, one.words, strict=True):
+            if len(words) > 1:
+                whole = Split(folded(form), tuple(map(folded, words)))
+                seen[_around_stem(whole)][whole] = None
+    return [split for rule, own in seen.items() for split in ([rule] if len(own) >= FEWEST_STEMS else own)]
+
+
+def _around_stem(whole: Split) -> Split:
+    token, words = whole.front, whole.before
+    stem = max((word for word in words if word in token), key=len, default=None)
+    if stem is None:
+        return whole
+    front, _, back = token.partition(stem) if words[0] == stem else token.rpartition(stem)
+    return Split(front, words[: words.index(stem)], back, words[words.index(stem) + 1 :])
