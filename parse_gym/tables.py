@@ -3,16 +3,40 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from parse_gym.escaping import csv_text, terminal_text
+from parse_gym.escaping import csv_text, html_text, terminal_text
 
 
-def text_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Labels on the left, and columns of figures aligned on the right."""
+class Table(NamedTuple):
+    """Its first `text_columns` hold text, and the others figures."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    text_columns: int = 1
+
+    def text(self) -> str:
+        return f"{terminal_text(self.title)}\n{text_table(self.header, self.rows, self.text_columns)}"
+
+    def html(self) -> str:
+        def row(tag: str, cells: Sequence[str]) -> str:
+            kinds = ["text"] * self.text_columns + ["figure"] * len(cells)
+            own = zip(kinds, map(html_text, cells), strict=False)
+            return f"<tr>{''.join(f'<{tag} class={kind}><bdi>{cell}</bdi></{tag}>' for kind, cell in own)}</tr>\n"
+
+        body = "".join(row("td", cells) for cells in self.rows)
+        return f"<table><caption>{html_text(self.title)}</caption>\n{row('th', self.header)}{body}</table>\n"
+
+
+def text_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> str:
+    """Text on the left, and columns of figures aligned on the right."""
     table = [list(map(terminal_text, row)) for row in [header, *rows]]
     widths = [max(map(len, cells)) for cells in zip(*table, strict=True)]
-    return "\n".join("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table)
+    pads = [str.ljust] * text_columns + [str.rjust] * len(widths)
+    return "\n".join(
+        "  ".join(pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=False)) for row in table
+    )
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

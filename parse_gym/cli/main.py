@@ -7,17 +7,21 @@ import os
 import signal
 import sys
 from collections.abc import Callable
-from importlib.metadata import entry_points
-from typing import Any
+from importlib.metadata import entry_points, version
+from typing import Annotated, Any
 
 import typer
 
-from parse_gym.cli import treebanks
+from parse_gym.cli import scoring, treebanks
 from parse_gym.errors import ParseGymError, on_command_line
 from parse_gym.escaping import terminal_text
 from parse_gym.files import ON_WINDOWS, naming_full_disk
 
-OWN_COMMANDS: dict[str, Callable[..., None]] = {"score": treebanks.score, "download": treebanks.download}
+OWN_COMMANDS: dict[str, Callable[..., None]] = {
+    "score": scoring.score,
+    "compare": scoring.compare,
+    "download": treebanks.download,
+}
 OBJECTS_BETWEEN_COLLECTIONS = 200_000
 GROUPS = {"oracle": "Train and measure dynamic oracles.", "parser": "Train a parser and parse with it."}
 
@@ -29,6 +33,7 @@ def build_app() -> typer.Typer:
         return typer.Typer(help=text, no_args_is_help=True, context_settings={"max_content_width": 120}, **plain)
 
     app = group("Dependency parsing as a Gymnasium environment: learn an oracle, teach a parser.")
+    app.callback()(_common_options)
     groups = {"": app} | {name: group(text) for name, text in GROUPS.items()}
     mounted = {entry.name: entry.load() for entry in entry_points(group="parse_gym.commands")}
     for words, command in (mounted | OWN_COMMANDS).items():
@@ -37,6 +42,20 @@ def build_app() -> typer.Typer:
     for name in GROUPS:
         app.add_typer(groups[name], name=name)
     return app
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"parse-gym {version('parse-gym')}")
+        raise typer.Exit
+
+
+def _common_options(
+    _: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

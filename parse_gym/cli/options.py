@@ -52,3 +52,8 @@ OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace what
 TensorboardOption = Annotated[str | None, typer.Option(metavar="DIR", help="Write TensorBoard curves here.")]
 SkipInvalidOption = Annotated[bool, typer.Option("--skip-invalid", help="Name and count bad sentences; go on.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+HtmlOption = Annotated[str | None, typer.Option(metavar="FILE", help="Also write a page with the trees drawn.")]
+USUAL_TOP = 30
+TopOption = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help=f"How many to show. By default {USUAL_TOP}, and all in JSON.")
+]

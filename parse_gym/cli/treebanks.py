@@ -1,6 +1,5 @@
-"""`parse-gym score` and `parse-gym download`, and how all commands read treebanks."""
+"""`parse-gym download`, and how all commands read treebanks."""
 
-import json
 from collections.abc import Iterable, Iterator
 from typing import Annotated
 
@@ -8,7 +7,6 @@ import typer
 
 from parse_gym import treebank
 from parse_gym.cli.console import console
-from parse_gym.cli.options import JsonOption
 from parse_gym.errors import ParseGymError
 from parse_gym.escaping import terminal_text
 from parse_gym.treebank import InvalidSentence
@@ -44,23 +42,6 @@ def load_gold(source: str | list[str], skip_invalid: bool, partial: bool = False
     loaded = treebank.Treebank.load(source, on_invalid=skipped, partial=partial)
     skipped.summarize()
     return loaded
-
-
-def score(
-    gold: Annotated[str, typer.Argument(help="The correct trees: CoNLL-U, plain or gzipped.")],
-    system: Annotated[str, typer.Argument(help="A parser's trees for the same text; - is standard input.")],
-    as_json: JsonOption = False,
-) -> None:
-    """Print UAS, LAS and the other metrics of the official UD scorer."""
-    if gold == system == "-":
-        raise ParseGymError("only one of GOLD and SYSTEM can be standard input")
-    result = treebank.score(gold, system)
-    if as_json:
-        scores = {name.lower(): metric.f1 for name, metric in result.metrics.items()}
-        counts = {name: metric._asdict() for name, metric in result.metrics.items()}
-        print(json.dumps(scores | vars(result) | {"metrics": counts}))
-    else:
-        print("\n".join(f"{name} {metric.f1:.2f}" for name, metric in result.metrics.items()))
 
 
 def download(

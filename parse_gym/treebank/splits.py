@@ -36,6 +36,7 @@ def splits_in(folder: Path, name: str | None = None) -> Splits:
         if len(rivals) > 1:
             listed = ", ".join(rivals.values())
             raise FileError(
-                folder, f"has rival {split} files ({listed}); keep one treebank a folder, or name the files"
+                folder,
+                f"has rival {split} files ({listed}); keep one treebank a folder, or name the files to `parser train`",
             )
     return Splits(name or folder.resolve().name, *(tuple(paths.values()) for paths in files.values()))

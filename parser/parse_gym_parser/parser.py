@@ -64,8 +64,7 @@ class Parser:
     @property
     def tag_columns(self) -> tuple[str, ...]:
         """Those of "lemmas", "upos", "xpos" and "feats" that `tag=True` fills."""
-        tagset = self._model.blueprint.tagset
-        return () if tagset is None else (*["lemmas"] * bool(tagset.scripts), *tagset.columns)
+        return self._model.blueprint.tag_columns
 
     @property
     def reads_text(self) -> bool:
@@ -108,7 +107,7 @@ class Parser:
     def parse_text(
         self, text: str, *, name: str = "text", lines: bool = False, beam: int = 1, single_roles: bool = False
     ) -> list[Sentence]:
-        """Split raw text into sentences and words, and tag and parse them. The first three arguments are `segment`'s."""
+        """Split raw text into sentences and words, and tag and parse them. `segment` explains `name` and `lines`."""
         sentences = self.segment(text, name=name, lines=lines)
         return self.parse(sentences, tag=bool(self.tag_columns), beam=beam, single_roles=single_roles)
 

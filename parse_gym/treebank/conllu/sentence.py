@@ -28,6 +28,7 @@ from parse_gym.treebank.conllu.rows import (
     RowError,
     excerpt,
     row_of_word,
+    sent_id_in,
     split_rows,
     with_sent_id,
 )
@@ -176,6 +177,10 @@ class Sentence:
         return SYNTHETIC_COMMENT in self.comments
 
     @property
+    def sent_id(self) -> str | None:
+        return sent_id_in(self.comments)
+
+    @property
     def lemmas(self) -> list[str]:
         return self._cells[LEMMA::WIDTH]
 
@@ -310,8 +315,10 @@ class Sentence:
         cause = with_sent_id(cause, self.comments)
         if self.source is None:
             return ParseGymError(f"word {word + 1} of {excerpt(' '.join(self.forms))}: {cause}")
-        line = self._first_row_line + row_of_word(word, self._other_rows) if self._first_row_line else self.line
-        return FileError(self.source, cause, line)
+        return FileError(self.source, cause, self._line_of(word))
+
+    def _line_of(self, word: int) -> int | None:
+        return self._first_row_line + row_of_word(word, self._other_rows) if self._first_row_line else self.line
 
     def _rows(self, confidences: bool = False) -> list[str]:
         cells = self._cells.copy()

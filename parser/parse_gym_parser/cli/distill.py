@@ -1,16 +1,15 @@
 """`parse-gym parser distill`."""
 
 from itertools import chain
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from parse_gym import treebank
 from parse_gym.cli import options
 from parse_gym.cli.console import progress_bar
 from parse_gym.cli.treebanks import Skipped
-from parse_gym.errors import FileError
+from parse_gym.treebank.conllu.read import valid
+from parse_gym_parser.cli import inputs
 from parse_gym_parser.cli.train import DevOption, OutOption, load_train_and_dev, print_report
 
 
@@ -19,10 +18,12 @@ def distill(
     train: Annotated[str, typer.Argument(help="Gold trees: a CoNLL-U file, a treebank's folder or a UD name.")],
     text: Annotated[
         list[str],
-        typer.Option(metavar="FILE...", help="Your own sentences: one a line, with spaces between the words."),
+        typer.Option(metavar="FILE...", help="Files or folders: a sentence a line, with spaces between the words."),
     ],
     out: OutOption,
     more_text: Annotated[list[str] | None, typer.Argument(hidden=True)] = None,  # the files after --text's first
+    raw: Annotated[bool, typer.Option("--raw", help="The text is raw: the teacher splits it.")] = False,
+    encoding: inputs.EncodingOption = None,
     dev: DevOption = None,
     system: options.SystemOption = "swap",
     oracle: options.OracleOption = "learned",
@@ -41,16 +42,21 @@ def distill(
     from parse_gym.oracles.loading import load_oracle
     from parse_gym_parser.parser import Parser
     from parse_gym_parser.training.distill import distill_parser
+    from parse_gym_parser.training.run_files import require_other_folder
 
-    if Path(out).resolve() in (Path(teacher).resolve(), Path(teacher).is_file() and Path(teacher).resolve().parent):
-        raise FileError(out, "holds the teacher; name another folder for the student")
-    (train_trees, dev_trees), skipped = load_train_and_dev(train, dev, skip_invalid), Skipped(skip_invalid)
-    files = [*text, *(more_text or ())]
-    sentences = list(chain.from_iterable(treebank.read_token_lines(path, on_invalid=skipped) for path in files))
+    require_other_folder(out, teacher, "the teacher")
+    (train_trees, dev_trees), skipped = load_train_and_dev([train], dev, skip_invalid), Skipped(skip_invalid)
+    files = inputs.find_inputs([*text, *(more_text or ())], inputs.TEXT_FILES)
+    parser = Parser.load(teacher, threads=threads, device=device)
+    streams = (
+        inputs.raw_sentences(parser.segment, file, encoding) if raw else inputs.token_sentences(file, encoding, "--raw")
+        for file in files
+    )
+    sentences = list(valid(chain.from_iterable(streams), skipped))
     skipped.summarize()
     with progress_bar("student") as progress:
         _, report = distill_parser(
-            Parser.load(teacher, threads=threads, device=device),
+            parser,
             train_trees,
             dev_trees,
             text=sentences,

@@ -17,14 +17,20 @@ from parse_gym_parser.training.report import TrainingReport
 
 OutOption = Annotated[str, typer.Option(metavar="DIR", help="The folder for the parser.")]
 DevOption = Annotated[
-    str | None, typer.Option(help="Trees to choose the model by. By default the treebank's, or a tenth of TRAIN.")
+    list[str] | None,
+    typer.Option(help="Trees to choose the model by; may be repeated. By default the treebank's, or a tenth of TRAIN."),
 ]
 
 
 def train(
-    train: Annotated[str, typer.Argument(help="Gold trees: a CoNLL-U file, a treebank's folder or a UD name.")],
+    train: Annotated[
+        list[str], typer.Argument(help="Trees, whole or partial: CoNLL-U files, treebanks' folders or UD names.")
+    ],
     out: OutOption,
     dev: DevOption = None,
+    start_from: Annotated[
+        str | None, typer.Option("--from", metavar="MODEL", help="Go on training this parser. It is left as it is.")
+    ] = None,
     system: options.ParserSystemOption = None,
     oracle: options.OracleOption = "learned",
     recipe: options.RecipeOption = options.Recipe.tuned,
@@ -46,9 +52,13 @@ def train(
 ) -> None:
     """Train a parser, taught by an oracle. The best model so far is always in --out."""
     from parse_gym.oracles.loading import load_oracle
+    from parse_gym_parser.model.stored import Model
 
     train_trees, dev_trees = load_train_and_dev(train, dev, skip_invalid)
-    teacher = load_oracle(oracle, chosen_system(system, incremental))
+    if start_from is not None and system is None:
+        teacher = load_oracle(oracle, Model.load(start_from).blueprint.system)
+    else:
+        teacher = load_oracle(oracle, chosen_system(system, incremental))
 
     from parse_gym_parser.training.train import train_parser
 
@@ -64,6 +74,7 @@ def train(
             parser_only=parser_only,
             encoder=encoder,
             fine_tune=fine_tune,
+            start_from=start_from,
             seed=seed,
             minutes=minutes,
             all_trees=all_trees,
@@ -74,14 +85,17 @@ def train(
             tensorboard=tensorboard,
             progress=progress,
         )
+    if start_from is not None and dev_trees is None:
+        console.print("There was no dev set, so the dev scores are those of training sentences.")
     print_report(report, out, as_json)
 
 
-def load_train_and_dev(train: str, dev: str | None, skip_invalid: bool) -> tuple[Treebank, Treebank | None]:
-    if train == dev == "-":
+def load_train_and_dev(train: list[str], dev: list[str] | None, skip_invalid: bool) -> tuple[Treebank, Treebank | None]:
+    if [*train, *(dev or ())].count("-") > 1:
         raise ParseGymError("only one of TRAIN and --dev can be standard input")
-    train_trees, dev_files = load_gold(train, skip_invalid), _dev_files(train, dev)
-    return train_trees, load_gold(dev_files, skip_invalid) if dev_files else None
+    train_trees = load_gold(train, skip_invalid, partial=True)
+    dev_files = [path for source in dev or train for path in _dev_files(source, is_named=bool(dev))]
+    return train_trees, load_gold(dev_files, skip_invalid, partial=True) if dev_files else None
 
 
 def print_report(report: TrainingReport, out: str, as_json: bool) -> None:
@@ -100,6 +114,8 @@ def summary(report: TrainingReport) -> str:
     if report.dev_las_from_words is not None:
         upos = "" if report.dev_upos is None else f", and {report.dev_upos:.2f} UPOS"
         lines.append(f"From the dev set's words alone, it reaches {report.dev_las_from_words:.2f} LAS{upos}.")
+    if report.heads_unknown:
+        lines.append(f"{report.heads_unknown:,} training words have no HEAD.")
     counts = {
         "Held out as the dev set": report.trees_held_out,
         "Skipped, as the system cannot derive them": report.trees_skipped,
@@ -108,12 +124,11 @@ def summary(report: TrainingReport) -> str:
     return "\n".join(lines + [f"{what}: {count:,} trees." for what, count in counts.items() if count])
 
 
-def _dev_files(train: str, dev: str | None) -> list[str]:
-    """A folder or a UD name stands for its dev files. TRAIN's are taken unless --dev is given."""
-    source = dev or train
+def _dev_files(source: str, is_named: bool) -> list[str]:
+    """A folder or a UD name stands for its dev files. A file is one only if --dev named it."""
     if source == "-" or (Path(source).exists() and not Path(source).is_dir()):
-        return [dev] if dev else []
+        return [source] if is_named else []
     found = [str(path) for path in treebank.find_splits(source).dev]
-    if dev and not found:
-        raise FileError(dev, "has no dev file")
+    if is_named and not found:
+        raise FileError(source, "has no dev file")
     return found

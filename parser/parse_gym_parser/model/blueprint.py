@@ -48,6 +48,10 @@ class Blueprint:
         return {"slots": slice(-1, None), **picker, **({"tagging": slice(None)} if self.tagset else {})}
 
     @property
+    def tag_columns(self) -> tuple[str, ...]:
+        return () if self.tagset is None else (*["lemmas"] * bool(self.tagset.scripts), *self.tagset.columns)
+
+    @property
     def signals(self) -> int:
         """How many numbers a confidence is computed from."""
         if self.architecture.confidence.name == parts.LOGISTIC:

@@ -1,26 +1,20 @@
 """From a stream of raw text to CoNLL-U sentences that record where each token stood."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, compress, count
 from operator import add, ne
-from unicodedata import normalize
 
 from parse_gym.treebank import Sentence
 from parse_gym.treebank.conllu.rows import FORM, ID, MISC, NUMERALS, WIDTH
 from parse_gym.treebank.conllu.source import Pause
 from parse_gym.treebank.conllu.spacing import escape
+from parse_gym_parser.text.document_ids import document_id
 from parse_gym_parser.text.layout import LINE_END, PARAGRAPH_END, Passage, Passages
 from parse_gym_parser.text.segmenter import Segmented, Segmenter
 
 UNSURE_TAIL = 500  # characters before a cut, where the segmenter has not seen all that it needs
 USUAL_SPACING = {" ": "", "": "SpaceAfter=No|"}
-
-
-def document_id(name: str) -> str:
-    """The validator allows no white space in an id, and reserves the slash."""
-    return re.sub(r"[^\w.@+-]+", "_", normalize("NFC", name)).strip("_") or "text"
 
 
 class Document:

@@ -139,7 +139,7 @@ def train_parser(
                 learner.start_from(model.weights)
             elif state is None:
                 learner.standardize_vectors(sentences)
-            return replace(model, training={"treebanks": treebanks}), learner, examples
+            return replace(model, training={"treebanks": treebanks, "is_dev_apart": is_dev_apart}), learner, examples
 
         if run.is_stopped:  # it ends with the recipe that it began with, even if a later release has tuned that
             with run_files.read_checkpoint(run) as (state, plan, report):
