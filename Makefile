@@ -7,7 +7,8 @@ BIN := $(VENV)/bin
 install: $(VENV)/.installed
 
 demo: install
-	$(BIN)/parse-gym run
+	$(BIN)/parse-gym run --size small --out runs/demo --overwrite
+	echo "The otters who laughed stacked pebbles near the river." | $(BIN)/parse-gym parser parse runs/demo --text | $(BIN)/parse-gym show -
 
 test: $(VENV)/.installed-test
 	$(BIN)/ruff check .

@@ -118,6 +118,6 @@ def measure(task: str, models: Path, treebank: str) -> dict:
 
 if __name__ == "__main__":
     for one_task in sys.argv[2:3] or TASKS:
-        for source in sys.argv[3:] or (["English-ParTUT"] if one_task == "from" else TREEBANKS):
+        for source in sys.argv[3:] or (["en_partut"] if one_task == "from" else TREEBANKS):
             work = partial(measure, one_task, Path(sys.argv[1]), source)
             print(store("annotation").run(work, task=one_task, treebank=source))

@@ -8,8 +8,8 @@ All have the same network and number of steps. Runs already in benchmarks/result
 import os
 import time
 from functools import partial
+from itertools import product
 from pathlib import Path
-from statistics import fmean
 
 import gymnasium as gym
 import torch
@@ -18,16 +18,16 @@ from parse_gym import Treebank, parse_with_policy
 from parse_gym.treebank import find_splits, score
 from parse_gym_agents import AggreVaTe, BehaviourCloning, DAgger
 from parse_gym_pipeline.bench.store import RunStore
-from parse_gym_pipeline.experiment.comparison import mean_interval
 
 STORE = RunStore(Path(__file__).parent / "results" / "imitation_words.json")
 LEARNERS = (BehaviourCloning, DAgger, AggreVaTe)
-SEEDS, STEPS, ENVS, DROPOUT = (0, 1, 2), 400_000, 128, 0.2
+SYSTEMS = ("arc-eager", "swap")
+SEEDS, STEPS, ENVS, DROPOUT = (0, 1, 2), 250_000, 128, 0.2
 
 
-def measure(learner: type, seed: int) -> dict:
+def measure(system: str, learner: type, seed: int) -> dict:
     splits = find_splits(Path(os.environ["PARSE_GYM_UD"], "hu"))
-    envs = gym.make_vec("ParseWords-Swap-v0", ENVS, treebank=splits.train, lookahead=1, expert="learned")
+    envs = gym.make_vec("ParseWords-v0", ENVS, system=system, treebank=splits.train, lookahead=1, expert="learned")
     start = time.process_time()
     agent = learner(envs, dropout=DROPOUT, seed=seed).learn(STEPS)
     figures = {"cpu_seconds": round(time.process_time() - start)}
@@ -38,15 +38,9 @@ def measure(learner: type, seed: int) -> dict:
 
 def main() -> None:
     torch.set_num_threads(1)
-    scores = {learner.__name__: [] for learner in LEARNERS}
-    for seed in SEEDS:
-        for learner in LEARNERS:
-            run = STORE.run(partial(measure, learner, seed), learner=learner.__name__, seed=seed, steps=STEPS)
-            scores[learner.__name__].append(run["test_uas"])
-    for name, own in scores.items():
-        gains = [one - cloned for one, cloned in zip(own, scores["BehaviourCloning"], strict=True)]
-        low, high = mean_interval(gains) if any(gains) else (0, 0)
-        print(f"{name}: test UAS {fmean(own):.2f}, over cloning {fmean(gains):+.2f} ({low:.2f} to {high:.2f})")
+    for system, learner, seed in product(SYSTEMS, LEARNERS, SEEDS):
+        keys = {"system": system, "learner": learner.__name__, "seed": seed, "steps": STEPS}
+        print(STORE.run(partial(measure, system, learner, seed), **keys))
 
 
 if __name__ == "__main__":

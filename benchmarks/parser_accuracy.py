@@ -18,12 +18,12 @@ from parse_gym.treebank import score
 from parse_gym.treebank.running_text import running_text
 from parse_gym_parser.decoding.confidence import right_arcs
 from parse_gym_parser.training.dev_check import without_tags
+from parse_gym_pipeline.teaching import main_metrics
 
 RUNS = [("hu", kind, seed) for kind in ("base", "xlm-r") for seed in (1, 2, 3)]
 RUNS += [("hu", kind, 1) for kind in ("small", "parser-only", "minilm")]
 RUNS += [(name, "base", 1) for name in ("cs_cltt", "et", "el", "en_partut", "fr_sequoia", "vi", "cu")]
 RUNS += [(name, "xlm-r", 1) for name in ("et", "el", "en_partut", "Hungarian-Szeged")]
-METRICS = "Words", "Sentences", "UPOS", "UFeats", "Lemmas", "UAS", "LAS"
 BEAMS, BINS = {"greedy": 1, "beam 8": 8}, 10
 
 
@@ -45,8 +45,7 @@ def measure(models: Path, treebank: str, kind: str, seed: int) -> dict:
     for given, sentences in inputs.items():
         for search, beam in BEAMS.items():
             parsed = parser.parse(sentences, tag=bool(parser.tag_columns), beam=beam)
-            metrics = score(test, parsed).metrics
-            figures = {name: metrics[name].f1 for name in METRICS}
+            figures = main_metrics(score(test, parsed))
             figures |= {} if given == "raw text" else calibration(test, parsed)
             found[f"{given}, {search}"] = {name: round(value, 2) for name, value in figures.items()}
     return found

@@ -1,9 +1,8 @@
-"""The parsers that we compare with, UDPipe 1 and spaCy, on gold tags and one core.
+"""The parsers that we compare with, UDPipe 1 and spaCy, on one core.
 
-    python benchmarks/peers.py train udpipe|spacy TREEBANK_FOLDER MODELS_FOLDER
-    python benchmarks/peers.py parse udpipe|udpipe-greedy|spacy MODEL INPUT OUTPUT
+    python benchmarks/peers.py udpipe|udpipe-greedy MODEL INPUT OUTPUT [--text]
 
-A trained peer is kept in MODELS_FOLDER with its CPU time, and is not trained again.
+A trained peer is kept in a folder of models with its CPU time, and is not trained again.
 """
 
 import gzip
@@ -12,6 +11,7 @@ import os
 import random
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 SPACY_CPU_MINUTES = 9
@@ -34,11 +34,12 @@ def udpipe_sentences(conllu: str):
     return found
 
 
-def train_udpipe(treebank: Path, model: Path) -> None:
+def train_udpipe(treebank: Path, model: Path, options: tuple[str, str, str] = ("none", "none", "")) -> None:
+    """The options are those of the tokenizer, the tagger and the parser."""
     from ufal import udpipe
 
     train, dev = (udpipe_sentences(split_text(treebank, split)) for split in ("train", "dev"))
-    trained = udpipe.Trainer.train("morphodita_parsito", train, dev, "none", "none", "")
+    trained = udpipe.Trainer.train("morphodita_parsito", train, dev, *options)
     model.write_bytes(trained)
 
 
@@ -101,16 +102,18 @@ def trained_peer(peer: str, treebank: Path, models: Path) -> tuple[Path, float]:
     if not record.exists():
         models.mkdir(parents=True, exist_ok=True)
         start = time.process_time()
-        {"udpipe": train_udpipe, "spacy": train_spacy}[peer](treebank, model)
+        whole = partial(train_udpipe, options=("epochs=1", "iterations=1", "iterations=1"))  # only its speed counts
+        {"udpipe": train_udpipe, "udpipe-pipeline": whole, "spacy": train_spacy}[peer](treebank, model)
         record.write_text(json.dumps({"cpu_minutes": (time.process_time() - start) / 60}))
     return model, json.loads(record.read_text())["cpu_minutes"]
 
 
-def parse_with_udpipe(model: Path, text: str, options: str) -> str:
+def parse_with_udpipe(model: Path, text: str, options: str, is_raw: bool) -> str:
     from ufal import udpipe
 
     loaded = udpipe.Model.load(str(model))
-    return udpipe.Pipeline(loaded, "conllu", udpipe.Pipeline.NONE, options, "conllu").process(text)
+    steps = ("tokenize", udpipe.Pipeline.DEFAULT) if is_raw else ("conllu", udpipe.Pipeline.NONE)
+    return udpipe.Pipeline(loaded, *steps, options, "conllu").process(text)
 
 
 def parse_with_spacy(model: Path, text: str) -> str:
@@ -128,19 +131,15 @@ def parse_with_spacy(model: Path, text: str) -> str:
     return "".join(lines)
 
 
-def parse_with_peer(peer: str, model: Path, text: str) -> str:
-    """CoNLL-U in and out."""
+def parse_with_peer(peer: str, model: Path, text: str, is_raw: bool = False) -> str:
+    """CoNLL-U in and out. UDPipe also takes raw text."""
     if peer == "spacy":
         return parse_with_spacy(model, text)
-    return parse_with_udpipe(model, text, {"udpipe": "", "udpipe-greedy": "beam_search=1"}[peer])
+    return parse_with_udpipe(model, text, {"udpipe": "", "udpipe-greedy": "beam_search=1"}[peer], is_raw)
 
 
 if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    match sys.argv[1:]:
-        case ["train", peer, treebank, models]:
-            print(*trained_peer(peer, Path(treebank), Path(models)))
-        case ["parse", peer, model, source, output]:
-            Path(output).write_text(parse_with_peer(peer, Path(model), Path(source).read_text("utf-8")), "utf-8")
-        case _:
-            sys.exit(__doc__)
+    name, stored, source, output, *flags = sys.argv[1:]
+    parsed = parse_with_peer(name, Path(stored), Path(source).read_text("utf-8"), is_raw="--text" in flags)
+    Path(output).write_text(parsed, "utf-8")

@@ -132,7 +132,9 @@ class BehaviourCloning:
             if share < 1:
                 scores = self._scores(observations) + self._temperature * self._rng.gumbel(size=masks.shape)
                 own = np.where(masks, scores, -np.inf).argmax(axis=1)
-                actions = np.where(self._rng.random(len(own)) < share, actions, own)
+                # A free move that is no target only puts work off, and its states would teach detours.
+                is_detour = ((infos["costs"] == 0) & ~targets)[np.arange(len(own)), own]
+                actions = np.where(is_detour | (self._rng.random(len(own)) < share), actions, own)
             observations, *_, infos = self.envs.step(actions)
             self.num_timesteps += self.envs.num_envs
         return observations, infos

@@ -14,7 +14,7 @@ from parse_gym_pipeline.bench.store import RunStore
 from parse_gym_pipeline.experiment.plot import MEAN_COLOUR, OVERALL_COLOUR, as_svg
 from parse_gym_pipeline.experiment.reports import MISSING
 
-from .section import NOT_RUN, Section, command
+from .section import NOT_RUN, Section, command, load_json, load_runs, table_section
 
 
 def _grouped(runs: list[dict], key: str) -> dict[str, list[dict]]:
@@ -40,21 +40,46 @@ def ladder(results: Path) -> Section:
 
 
 def imitation(results: Path) -> Section:
-    title, runs = "Imitation on real words", _grouped(RunStore(results / "imitation_words.json").runs(), "learner")
-    parts = [command("PARSE_GYM_UD=path/to/ud-2.0 python benchmarks/imitation_words.py")]
-    if not runs:
-        return Section(title, [*parts, f"{NOT_RUN.capitalize()}."])
-    cloned, rows = {run["seed"]: run["test_uas"] for run in runs["BehaviourCloning"]}, []
-    for name, own in runs.items():
+    runs, rows = load_runs(results / "imitation_words.json", "system", "learner"), []
+    for (system, name), own in runs.items():
+        cloned = {run["seed"]: run["test_uas"] for run in runs[system, "BehaviourCloning"]}
         gains = [run["test_uas"] - cloned[run["seed"]] for run in own]
         scores = (mean_and_error([run[key] for run in own], 2) for key in ("dev_uas", "test_uas"))
-        rows.append([f"`{name}`", *scores, mean_and_error(gains, 2) if any(gains) else MISSING])
-    parts += [
-        f"`ParseWords-Swap-v0` on Hungarian, with gold tags and one word of look-ahead. Each learner has the same\n"
-        f"network and {own[0]['steps']:,} steps. These are means ± 95% intervals over {len(cloned)} seeds.",
-        markdown_table(["Learner", "Dev UAS", "Test UAS", "Test gain over cloning"], rows),
+        rows.append([f"`{system}`", f"`{name}`", *scores, mean_and_error(gains, 2) if any(gains) else MISSING])
+    about = (
+        "The word environment on Hungarian, with gold tags, where the agent sees one word of the buffer. All learners\n"
+        "have the same network and number of steps. These are means ± 95% intervals over three seeds."
+    )
+    header = ["System", "Learner", "Dev UAS", "Test UAS", "Test gain over cloning"]
+    return table_section("Imitation on real words", "python benchmarks/imitation_words.py", about, header, rows)
+
+
+def simple_players(results: Path) -> Section:
+    rows = [
+        [
+            name.capitalize(),
+            f"{own['excess_loss_percent']:.1f}",
+            f"{own['wrong_heads_percent']:.1f}",
+            f"{own['mean_regret']:.3f}",
+        ]
+        for name, own in (load_json(results / "fair_score.json") or {}).items()
     ]
-    return Section(title, parts)
+    about = "Players that have learned nothing, in `swap` on generated trees. Mean regret ranks them wrongly."
+    header = ["Player", "Excess loss, %", "Wrong heads from the start, %", "Mean regret"]
+    return table_section("Simple players", "python benchmarks/fair_score.py", about, header, rows)
+
+
+def env_speed(results: Path) -> Section:
+    columns = {"single": "One env", "batched": "1,024 envs", "reusing": "With `copy=False`", "words": "1,024 word envs"}
+    stored = load_json(results / "env_speed.json") or {}
+    cartpole = stored.pop("cartpole_steps_per_second", 0)
+    rows = [[f"`{name}`", *(f"{own[f'{key}_to_cartpole']:.1f}×" for key in columns)] for name, own in stored.items()]
+    about = (
+        "Steps a second on one core, with observations and resets, as ratios to `CartPole-v1`.\n"
+        f"That made {cartpole:,} steps a second in the same run."
+    )
+    header = ["System", *columns.values()]
+    return table_section("The speed of the environments", "python benchmarks/env_speed.py", about, header, rows)
 
 
 def ablations(results: Path) -> Section:

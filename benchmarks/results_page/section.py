@@ -4,10 +4,12 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from parse_gym.escaping import markdown_text
+from parse_gym.tables import markdown_table
 from parse_gym_pipeline.experiment.comparison import Findings
 from parse_gym_pipeline.experiment.grid import read_grid
 from parse_gym_pipeline.experiment.plot import plot_svg
@@ -36,6 +38,20 @@ def load_findings(name: str, results: Path) -> Findings:
 
 def load_json(path: Path) -> Any:
     return json.loads(path.read_bytes()) if path.exists() else None
+
+
+def load_runs(path: Path, *keys: str) -> dict[Any, list[dict]]:
+    """Grouped by the values of the keys."""
+    groups: dict[Any, list[dict]] = {}
+    for run in load_json(path) or []:
+        groups.setdefault(itemgetter(*keys)(run), []).append(run)
+    return groups
+
+
+def table_section(title: str, line: str, about: str, header: list[str], rows: list[list[str]]) -> Section:
+    """`line` is the command that measures it."""
+    table = markdown_table(header, rows) if rows else f"{NOT_RUN.capitalize()}."
+    return Section(title, [about, table, command(line)])
 
 
 def command(text: str) -> str:

@@ -13,6 +13,7 @@ from parse_gym.evaluation.fair import FairStates, fair_states, score_fairly
 from parse_gym.evaluation.player import Player
 from parse_gym.ladder.grammar import generate_sentences
 from parse_gym.oracles.exact import ExactOracle
+from parse_gym.oracles.loading import load_oracle
 from parse_gym.transitions.state import StateBatch
 from parse_gym.treebank.gold_trees import TreesLike, load_sentences
 from parse_gym.trees.generate import generate_trees
@@ -69,13 +70,15 @@ class Level:
         """The score of a player that knows the grammar and the whole sentence, and makes for the likeliest tree."""
         if (guesses := self._test[1]) is None:
             return 0.0
-        fair, exact = self._fair, ExactOracle(SYSTEM)
+        fair, exact, learned = self._fair, ExactOracle(SYSTEM), load_oracle("learned", SYSTEM)
         given = [
             (s.stack, s.buffer, guesses[index], s.heads) for s, index in zip(fair.states, fair.sentences, strict=True)
         ]
         states = StateBatch.from_configurations(SYSTEM, *zip(*given, strict=True))
         while not states.done.all():
-            states = states.apply(exact.advice(states).targets.argmax(axis=1))
+            targets, is_solved = learned.advice(states).targets, ~np.isnan(exact.try_costs(states)).any(axis=1)
+            targets[is_solved] = exact.advice(states[is_solved]).targets  # the search gives up on a few long ones
+            states = states.apply(targets.argmax(axis=1))
         return fair.scores((states.heads != fair.states.gold_heads).sum(axis=1)).excess_loss_percent or 0.0
 
     @cached_property

@@ -52,6 +52,6 @@ def check(analyser: Analyser, sentences: Sequence[Sentence]) -> list[CheckedSent
     PARTS = of_head, of_label, doubt, differs
     suspicions = np.where(differs, -doubt - HEAD_WEIGHT * of_head - LABEL_WEIGHT * of_label, 0).tolist()
     return [
-        CheckedSentence(*pair, suspicions[start:end])
-        for *pair, (start, end) in zip(sentences, parsed, pairwise(offsets.tolist()), strict=True)
+        CheckedSentence(sentence, parse, suspicions[start:end])
+        for sentence, parse, (start, end) in zip(sentences, parsed, pairwise(offsets.tolist()), strict=True)
     ]

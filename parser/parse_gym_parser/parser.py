@@ -170,7 +170,7 @@ class Parser:
 
     @cached_property
     def _segmenter(self) -> Segmenter | None:
-        return self._model.segmentation and Segmenter(self._model.segmentation)
+        return Segmenter(self._model.segmentation) if self._model.segmentation else None
 
     def _check(self, tag: bool, **widths: int) -> None:
         for name, width in widths.items():

@@ -1,10 +1,8 @@
 """The trace page, in a real browser."""
 
-import shutil
 from itertools import combinations
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from parse_gym import Move, State, System, load_oracle
 from parse_gym.evaluation.play import Player, play_trees
@@ -16,14 +14,6 @@ from parse_gym.trees.packed import Trees
 from tests.parser.systems import ALL_SYSTEMS
 from tests.pictures.samples import ARABIC, CJK, CROSSING, HEBREW, LONG, MARKUP, sentence
 
-QUIET_FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 OTTERS = sentence("Otters stack pebbles", [2, 0, 2])
 WRONG_TURN = [0, 0, 2, 0, 2, 2]  # "stack" is hung from "Otters"
 
@@ -38,16 +28,6 @@ WHAT_IS_SHOWN = """() => {
   };
 }"""
 BOXES = "nodes => nodes.map((node) => node.getBoundingClientRect().toJSON())"
-
-
-@pytest.fixture(scope="module")
-def tab():
-    if (chromium := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
-        pytest.skip("no chromium on PATH to open the page in")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET_FLAGS)
-        yield browser.new_page(viewport={"width": 1100, "height": 720})
-        browser.close()
 
 
 @pytest.fixture

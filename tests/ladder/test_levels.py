@@ -56,8 +56,9 @@ def test_a_level_has_its_lengths_and_never_changes(name):
     assert zlib.crc32(train.heads.tobytes() + test.heads.tobytes()) == CHECKSUMS[name]
 
 
-def test_the_optimum_is_about_the_share_of_wrong_guesses():
-    level = load_level("words-short")
+@pytest.mark.parametrize("name", ["words-short", "words-longer-test"])
+def test_the_optimum_is_about_the_share_of_wrong_guesses(name):
+    level = load_level(name)
     (treebank, guesses), rng = level._test, np.random.default_rng(0)
     wrong = sum(
         a != b for one, guess in zip(treebank, guesses, strict=True) for a, b in zip(one.heads, guess, strict=True)

@@ -1,19 +1,19 @@
 import json
 import random
+import re
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 from ufal import udpipe
 
 from parse_gym import ParseGymError, load_oracle
-from parse_gym.cli.main import build_app
 from parse_gym.treebank import read_sentences, toy_treebank, write_sentences
 from parse_gym_parser import Parser, train_parser
 from parse_gym_parser.model.stored import PARSER_FILE
+from tests import commands
 from tests.treebank.helpers import GOOD, INPUTS, conllu_of, official_scores, row
 
 EXPECTED = json.loads((INPUTS / "expected.json").read_text())
@@ -21,10 +21,7 @@ BAD = "1 Otters stack\n\n"
 
 
 def invoke(*words):
-    """The command in this process, which spares its start-up."""
-    result = CliRunner().invoke(build_app(), ["parser", *map(str, words)], catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result
+    return commands.invoke("parser", *words)
 
 
 def without_trees(text):
@@ -66,7 +63,7 @@ def test_a_sentence_a_line_with_confidences_in_place(folders, tmp_path):
     (path := tmp_path / "in.txt").write_text("Kettles hum\n\nOtters stack pebbles\n")
     invoke("parse", folders["tuned"], path, "--tokens", "--confidence", "-o", path)
     expected = Parser.load(folders["tuned"]).parse([["Kettles", "hum"], ["Otters", "stack", "pebbles"]])
-    assert path.read_text() == "".join(one.to_conllu(confidences=True) for one in expected)
+    assert re.sub("#.*\n", "", path.read_text()) == "".join(one.to_conllu(confidences=True) for one in expected)
     assert path.read_text().count("ArcConfidence=") == 5
 
 
@@ -107,6 +104,7 @@ def test_raw_text_goes_through_a_udpipe_model(folders, tmp_path):
     invoke(*command, tmp_path / "toy.udpipe")
     parsed = list(read_sentences(tmp_path / "out.conllu", gold=True))
     assert "".join(form for one in parsed for form in one.forms) == "".join(text.split())
+    assert [one.sent_id for one in parsed] == [f"in.txt-{number + 1}" for number in range(len(parsed))]
     assert all(tag != "_" for one in parsed for tag in one.upos)
     with pytest.raises(ParseGymError, match="no UDPipe 1 model"):
         invoke(*command, tmp_path / "in.txt")

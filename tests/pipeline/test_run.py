@@ -10,6 +10,7 @@ from parse_gym.treebank import read_sentences, score, toy_treebank, write_senten
 from parse_gym_parser import Parser
 from parse_gym_pipeline import teaching, tuning
 from parse_gym_pipeline.commands.run import _default_folder, run
+from tests.commands import invoke
 from tests.states import noisy_states, suboptimal_share
 
 
@@ -34,6 +35,8 @@ def test_run_goes_from_a_toml_file_to_a_scored_parser(cli, treebank, tmp_path):
     assert (
         result["las"] == score(read_sentences(treebank / "test.conllu"), read_sentences(out / "test.parsed.conllu")).las
     )
+    assert result["raw_text"]["LAS"] == score(treebank / "test.conllu", out / "test.from-text.conllu").las
+    assert json.loads(invoke("parser", "info", out, "--json").stdout)["scores"]["test"]["LAS"] == result["las"]
     assert load_oracle(out / "oracle.safetensors").system.action_names == ("go", "r", "l", "far")
     assert "--overwrite" in cli(*command, "--out", out, cwd=tmp_path, ok=False).stderr
     assert json.loads(cli(*command, "--resume", cwd=tmp_path).stdout) == result

@@ -156,7 +156,7 @@ class Sentence:
 
     def __iter__(self) -> Iterator[Word]:
         columns = self.forms, self.lemmas, self.upos, self.xpos, self.feats, self.heads, self.deprels, self.deps
-        sureness = self.confidences or [None] * len(self)
+        sureness: Sequence[float | None] = self.confidences or [None] * len(self)
         return map(Word._make, zip(range(1, len(self) + 1), *columns, self.misc, sureness, strict=True))
 
     def __repr__(self) -> str:

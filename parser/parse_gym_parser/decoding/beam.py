@@ -1,7 +1,7 @@
 """Beam search for the best distinct trees, in one compiled loop.
 
 A parse scores the sum of its moves' log-probabilities and its arcs' scores. Of two hypotheses that have built the same
-arcs and can only go on alike, the beam keeps the better. Losing an arc that the user gave costs more than any parse scores.
+arcs and can only go on alike, the beam keeps the better. Losing an arc that the user gave outweighs any score.
 """
 
 from typing import NamedTuple

@@ -19,7 +19,7 @@ class HeadPicker(NamedTuple):
 
 
 @inner_vectorized
-def _affinity(vectors: np.ndarray, head: int, dependent: int) -> float:
+def _affinity(vectors: np.ndarray, head: int, dependent: int) -> np.float32:
     half, total = vectors.shape[1] // 2, np.float32(0)
     as_dependent, as_head = vectors[dependent], vectors[head, half:]
     for unit in range(half):

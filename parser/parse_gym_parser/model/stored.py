@@ -64,7 +64,7 @@ class Model:
             architecture = Architecture.from_dict(description["parts"])
             labels = description["labels"], description.get("root_labels", [ROOT_LABEL])
             vocabulary = Vocabulary(architecture.inputs.name, description["keys"], *labels)
-            tagset = architecture.tagger and Tagset.from_dict(description["tagset"])
+            tagset = Tagset.from_dict(description["tagset"]) if architecture.tagger else None
             blueprint = Blueprint(System.from_dict(description["system"]), architecture, vocabulary, tagset)
             weights = {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
             blueprint.check(weights)

@@ -74,7 +74,8 @@ class Document:
 
 def _miscs(found: Segmented, passages: list[Passage]) -> tuple[list[str], list[int]]:
     """Each token's MISC, and its offset."""
-    tokens, starts, firsts = found.tokens, [], [0, *found.passage_ends]
+    tokens, firsts = found.tokens, [0, *found.passage_ends]
+    starts: list[int] = []
     sizes = list(map(len, tokens.texts))
     steps = list(map(add, sizes, map(len, tokens.blanks)))
     for passage, opening, first, end in zip(passages, found.openings, firsts, found.passage_ends, strict=False):

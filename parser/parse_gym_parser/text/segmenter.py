@@ -73,7 +73,8 @@ class Segmenter:
 
 
 def line_of_atoms(passages: Sequence[Atoms]) -> Pieces:
-    texts, blanks, ends, seamless = [], [], [], []
+    texts: list[str] = []
+    blanks, ends, seamless = [], [], []
     for atoms in passages:
         meant, wrapped = line_ends(atoms)
         ends += [len(texts) + index for index in [*meant, len(atoms.texts) - 1]]

@@ -34,7 +34,7 @@ def check_on_dev(analyser: Analyser, dev: Sequence[Sentence]) -> DevCheck:
     known, is_unlabelled = ~np.isnan(gold_heads), np.array(column(dev, "deprels")) == "_"
     parses = [_parse(analyser, dev, tag=False)]
     parses += [] if tagset is None else [_parse(analyser, list(map(without_tags, dev)), tag=True)]
-    attached = [(column(parsed, "heads") == gold_heads)[known] for parsed, _ in parses]
+    attached = [(gold_heads == column(parsed, "heads"))[known] for parsed, _ in parses]
     right = [
         own & (confidence.right_arcs(dev, parsed) | is_unlabelled)[known]
         for own, (parsed, _) in zip(attached, parses, strict=True)

@@ -125,7 +125,7 @@ class Examples:
         self, sentences: Sequence[Sentence], trees: list[list[int]], blueprint: Blueprint, recipe: Recipe, seed: int
     ) -> None:
         vocabulary, self._sentences = blueprint.vocabulary, sentences
-        self._targets = blueprint.tagset and blueprint.tagset.targets(sentences)
+        self._targets = blueprint.tagset.targets(sentences) if blueprint.tagset else None
         self._words, self._recipe, self._seed = vocabulary.encode(sentences), recipe, seed
         self._heads, self._lengths = np.concatenate(trees), np.diff(self._words.offsets)
         self._labels = vocabulary.label_numbers(sentences, self._heads)
@@ -160,7 +160,7 @@ class Examples:
         rows["upos"][draws < recipe.untagged] = NOTHING
         rows["feats"][draws < min(recipe.untagged * 4 / 3, recipe.untagged + MOST_WITH_UPOS_ONLY)] = NOTHING
         unspelled = rng.random(len(forms)) < np.where(
-            draws < recipe.untagged, recipe.word_dropout, 2 * recipe.channel_dropout
+            draws < recipe.untagged, recipe.word_dropout, recipe.spelling_factor * recipe.channel_dropout
         )
         rows["form"][unspelled] = NOTHING
         if "characters" in rows:

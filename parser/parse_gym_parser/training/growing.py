@@ -37,6 +37,6 @@ def _row_names(blueprint: Blueprint) -> dict[str, Sequence[Hashable]]:
     rows: dict[str, Sequence[Hashable]] = {"labels": vocabulary.scored_labels}
     rows |= {f"encoder.embeddings.{name}": [None, *keys] for name, keys in vocabulary.keys.items()}
     if tagset is not None:
-        tags = [(part, tag) for part, classes in enumerate([*tagset.classes, CASES]) for tag in classes]  # type: ignore[attr-defined]
+        tags = [(part, tag) for part, classes in enumerate([*tagset.classes, CASES]) for tag in classes]
         rows |= {"tags": tags, "scripts": tagset.scripts}
     return rows

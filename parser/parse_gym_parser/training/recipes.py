@@ -28,8 +28,8 @@ class Recipe:
         temperature: Above 0, the parser's move is drawn from the softmax of its scores over this (Ballesteros et al.
             2016), so that it makes mistakes even on sentences that it has learned by heart.
         uses_advice: Whether the teacher is `oracle.advice`, or else `oracle.margins` as in the paper.
-        channel_dropout: Twice this share of words lose their form and affixes, and half of it each of their tags.
-            This share loses its pretrained vector.
+        channel_dropout: This share of words loses its pretrained vector, and half of it each of its tags.
+        spelling_factor: This many times that share lose their form and affixes, in a sentence with tags.
         word_dropout: The share of words that lose their form and affixes in a sentence that is shown without tags.
         vector_dropout: Of the dimensions of pretrained vectors.
         fine_tuning_share: The learning rate of a pretrained encoder, as a share of the others'.
@@ -56,6 +56,7 @@ class Recipe:
     dropout: float = 0.3
     hidden_dropout: float = 0.2
     channel_dropout: float = 0.1
+    spelling_factor: float = 2.0
     rare_forms: float = 1.0
     untagged: float = 0.15
     exploration: float = 0.3

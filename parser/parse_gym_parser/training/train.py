@@ -159,7 +159,7 @@ def _template(
 ) -> Model:
     """All of the model that the steps do not change. It has weights only if it goes on from `start`."""
     if start is None:
-        tagset = plan.architecture.tagger and Tagset.collect(sentences)
+        tagset = Tagset.collect(sentences) if plan.architecture.tagger else None
         shape = plan.architecture if tagset else replace(plan.architecture, tagger=None)
         vocabulary = Vocabulary.collect(shape.inputs.name, sentences, plan.labels_as_in_format_1)
         model = Model(blueprint := Blueprint(system, shape, vocabulary, tagset), {}, np.zeros(blueprint.signals))

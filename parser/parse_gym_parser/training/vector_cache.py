@@ -29,7 +29,8 @@ class CachedVectors:
         threads: int,
         progress: ReportProgress | None,
     ) -> None:
-        self._part, self._by_forms = part, {}
+        self._part = part
+        self._by_forms: dict[tuple[str, ...], np.ndarray] = {}
         blocks = [one[at : at + SENTENCES_A_FILE] for one in sets for at in range(0, len(one), SENTENCES_A_FILE)]
         encoder = cache(partial(PretrainedEncoder, part, device, {}))
         missing = [block for block in blocks if self._read(block) is None]

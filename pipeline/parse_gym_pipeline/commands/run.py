@@ -52,7 +52,7 @@ def run(
     tensorboard: options.TensorboardOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Get an oracle, teach a parser, and score it. Prints the parser's test UAS and LAS."""
+    """Get an oracle, teach a parser, and score it. Prints the test scores, from gold tags and from raw text."""
     chosen = load_system(chosen_system(system, incremental))
     if train_oracle and oracle != "learned":
         raise ParseGymError("--train-oracle learns an oracle, so it cannot go with --oracle")
@@ -69,7 +69,13 @@ def run(
     from parse_gym_parser.training.examples import check_sentences
     from parse_gym_parser.training.recipes import find_recipe
     from parse_gym_parser.training.run_files import parser_run
-    from parse_gym_pipeline.teaching import TrainingOptions, discard_results, find_teacher, teach_and_score
+    from parse_gym_pipeline.teaching import (
+        TrainingOptions,
+        discard_results,
+        find_teacher,
+        main_metrics,
+        teach_and_score,
+    )
 
     # What can be refused is refused before a folder is made or emptied.
     find_recipe(recipe.value, size.value, incremental, parser_only, encoder, fine_tune)
@@ -109,13 +115,16 @@ def run(
         console.print("The treebank has no test file.")
     else:
         scores["test"] = result.test.uas, result.test.las
+    from_text = None if result.from_text is None else main_metrics(result.from_text)
     if as_json:
         about = {"treebank": name, "synthetic": train.synthetic, "system": chosen.name, "out": str(out)}
         uas, las = scores.get("test", (None, None))
-        print(json.dumps(about | {"uas": uas, "las": las} | asdict(result.report)))
+        print(json.dumps(about | {"uas": uas, "las": las, "raw_text": from_text} | asdict(result.report)))
     else:
         data = "synthetic data" if train.synthetic else "the treebank's own tokens and tags"
         print("\n".join(f"{split} UAS {uas:.2f} LAS {las:.2f} ({data})" for split, (uas, las) in scores.items()))
+        if from_text:
+            print(f"from the test set's raw text: {' '.join(f'{key} {value:.2f}' for key, value in from_text.items())}")
 
 
 def _default_folder(name: str, reuse: bool) -> Path:

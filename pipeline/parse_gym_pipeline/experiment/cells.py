@@ -17,6 +17,7 @@ class Method:
         oracle: One of `ORACLE_NAMES`, or an oracle file's name.
         oracle_pool: The treebanks that the paper recipe's learned oracle is trained on; otherwise empty.
         oracle_minutes: The time budget of a learned oracle that has to be trained.
+        raw_text: Whether the test set is parsed from its text, with predicted tokens and tags.
     """
 
     system: System
@@ -28,6 +29,7 @@ class Method:
     oracle_pool: tuple[str, ...] = ()
     oracle_minutes: float | None = None
     incremental: bool = False
+    raw_text: bool = False
 
     @property
     def oracle_settings(self) -> dict[str, Any]:
@@ -43,7 +45,8 @@ class Method:
     @property
     def label(self) -> str:
         remarks = [self.recipe, self.size != "base" and self.size, self.all_trees and "all trees"]
-        remarks += [self.incremental and "incremental", self.minutes is not None and f"{self.minutes:g} min"]
+        remarks += [self.incremental and "incremental", self.raw_text and "raw text"]
+        remarks += [self.minutes is not None and f"{self.minutes:g} min"]
         return f"{self.system.name} {self.oracle} ({', '.join(remark for remark in remarks if remark)})"
 
 
@@ -58,7 +61,7 @@ class Cell:
         """Stored results are found by the digest of these, so a new setting must be left out at its default."""
         method = self.method
         own = {"oracle": method.oracle, "size": method.size, "minutes": method.minutes, "all_trees": method.all_trees}
-        own |= {"incremental": True} if method.incremental else {}
+        own |= {key: True for key in ("incremental", "raw_text") if getattr(method, key)}
         return {"treebank": self.treebank, "seed": self.seed} | own | method.oracle_settings
 
     @property

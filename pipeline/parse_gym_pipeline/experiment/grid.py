@@ -27,6 +27,7 @@ BLOCK_DEFAULTS: dict[str, Any] = {
     "minutes": None,
     "all_trees": False,
     "incremental": False,
+    "raw_text": False,
 }
 GRID_KEYS = ("results", "oracle_pool", "oracle_minutes", "block")
 MOST_CELLS = 100_000
@@ -116,15 +117,14 @@ class _Reader:
             raise ParseGymError('it names no treebanks: add a line such as treebanks = ["hu"]')
         if not isinstance(size := block["size"], str):
             raise ParseGymError(f'size is {size!r}, but must be "base" or "small"; write a block for each size')
-        all_trees, incremental = _flag(block, "all_trees"), _flag(block, "incremental")
+        all_trees, incremental, raw_text = (_flag(block, key) for key in ("all_trees", "incremental", "raw_text"))
         minutes, methods = _minutes(block, "minutes"), []
         systems = [self._system(text) for text in _texts(block, "systems")]
         for system, recipe, oracle in product(systems, _texts(block, "recipes"), _texts(block, "oracles")):
             is_a_choice = not find_recipe(recipe, size, incremental).all_trees  # tuned always keeps all trees
             name = self._oracle(oracle, system)
-            methods.append(
-                Method(system, name, recipe, size, minutes, all_trees and is_a_choice, incremental=incremental)
-            )
+            method = Method(system, name, recipe, size, minutes, all_trees and is_a_choice)
+            methods.append(replace(method, incremental=incremental, raw_text=raw_text))
         treebanks, seeds = self._treebanks(block, "treebanks"), _seeds(block["seeds"])
         if (count := len(treebanks) * len(methods) * len(seeds)) > MOST_CELLS:
             raise ParseGymError(f"it has {count:,} cells, and at most {MOST_CELLS:,} are allowed")

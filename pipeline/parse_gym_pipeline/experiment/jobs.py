@@ -12,7 +12,9 @@ from parse_gym.errors import ParseGymError
 from parse_gym.oracles.learned.oracle import LearnedOracle
 from parse_gym.oracles.loading import load_oracle
 from parse_gym.progress import ReportProgress, progress_lines
+from parse_gym.treebank import score
 from parse_gym.trees.packed import Trees
+from parse_gym_parser.training.recipes import find_recipe
 from parse_gym_pipeline.experiment.cells import Cell, Method, digest, settings_digest
 from parse_gym_pipeline.experiment.corpora import Corpus
 from parse_gym_pipeline.experiment.store import Result
@@ -47,6 +49,8 @@ def run_cell(
     cell: Cell, corpus: Corpus, oracle_file: bytes | None, keep_in: Path | None, show: ShowProgress = progress_lines
 ) -> Result:
     """Train and score one parser."""
+    from parse_gym_parser import Parser
+    from parse_gym_pipeline.experiment.predicted_tags import predict_tags
     from parse_gym_pipeline.teaching import ORACLE_FILE, TrainingOptions, teach_and_score
 
     if corpus.test is None:
@@ -57,21 +61,27 @@ def run_cell(
             (out / ORACLE_FILE).write_bytes(oracle_file)
         teacher = load_oracle(method.oracle if oracle_file is None else out / ORACLE_FILE, method.system)
         options = TrainingOptions(method.recipe, method.minutes, cell.seed, resume=True)
-        splits = corpus.train, corpus.dev, corpus.test
+        splits, predicted = (corpus.train, corpus.dev, corpus.test), None
+        if method.raw_text and not find_recipe(method.recipe, method.size, method.incremental).architecture.segmenter:
+            predicted = predict_tags(corpus.facts.digest, *splits, method.minutes)
         outcome = teach_and_score(
             teacher,
-            *splits,
+            *(splits if predicted is None else (predicted.train, predicted.dev, None)),
             out,
             options,
             size=method.size,
             all_trees=method.all_trees,
             incremental=method.incremental,
-            parser_only=True,
+            parser_only=not method.raw_text,
             stage=lambda _: show(cell.label),
         )
-    assert outcome.test is not None
+        test = outcome.from_text if method.raw_text else outcome.test
+        if predicted is not None:
+            test = score(corpus.test, Parser.load(out).parse(predicted.test))
+    if test is None:
+        raise ParseGymError(f"the test set of {cell.treebank} cannot be scored from raw text")
     report = {key: round(value, 4) for key, value in asdict(outcome.report).items() if value is not None}
-    scores = {"test_las": round(outcome.test.las, 4), "test_uas": round(outcome.test.uas, 4)}
+    scores = {"test_las": round(test.las, 4), "test_uas": round(test.uas, 4)}
     scores |= {name: report.pop(name) for name in ("dev_las", "dev_uas")}
     about = None
     if isinstance(teacher, LearnedOracle):

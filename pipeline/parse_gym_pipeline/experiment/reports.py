@@ -36,10 +36,13 @@ def write_reports(findings: Findings, folder: Path) -> str:
 
 def markdown_report(findings: Findings) -> str:
     grid, hours = findings.grid, sum(result.cpu_minutes for result in findings.results.values()) / 60
+    exception = ', but those marked "raw text" had only the text of the test sets' * any(
+        one.raw_text for one in grid.methods
+    )
     parts = [
         f"# Experiment: {markdown_text(grid.name)}",
         f"{len(findings.results)} of {len(grid.cells)} cells are done, in {hours:.1f} CPU hours. "
-        "Parsers were given the treebanks' own tokens and tags.",
+        f"Parsers were given the treebanks' own tokens and tags{exception}.",
         *map(markdown_text, findings.cautions()),
         "## Test LAS",
         "Means over seeds. Where some are missing, brackets give the number done.",
@@ -102,10 +105,8 @@ def gain_table(findings: Findings, metric: str = "test_las") -> str:
 
 
 def _columns(method: Method) -> dict[str, Any]:
-    settings = {
-        key: getattr(method, key) for key in ("oracle", "recipe", "size", "minutes", "all_trees", "incremental")
-    }
-    return {"system": method.system.name} | settings
+    keys = "oracle", "recipe", "size", "minutes", "all_trees", "incremental", "raw_text"
+    return {"system": method.system.name} | {key: getattr(method, key) for key in keys}
 
 
 def _cell_rows(findings: Findings) -> Iterator[dict[str, Any]]:

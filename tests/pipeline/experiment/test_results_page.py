@@ -11,10 +11,10 @@ from parse_gym_pipeline.experiment.store import Store
 from tests.pipeline.experiment.helpers import result_of
 
 
-def test_the_page_is_up_to_date():
-    sections = writer.build_sections()
+def test_the_pages_and_the_readme_are_up_to_date():
+    texts, sections = writer.documents()
     advice = "run python -m benchmarks.write_results_page"
-    assert (writer.DOCS / "results.md").read_text("utf-8") == writer.page(sections), advice
+    assert {path: path.read_text("utf-8") for path in texts} == texts, advice
     assert all((writer.DOCS / path).exists() for section in sections for path in section.plots), advice
 
 
