@@ -9,7 +9,7 @@ import re
 from pathlib import Path
 
 from benchmarks.results_page import agents, headlines, oracles, paper, parser, teaching
-from benchmarks.results_page.section import HERE, Section
+from benchmarks.results_page.section import HERE, Section, wrapped
 from parse_gym.files import atomic_write
 from parse_gym.tables import markdown_table
 
@@ -23,8 +23,8 @@ runs. This page tests their claims on UD 2.0, and measures what the oracles add 
 
 The paper parses raw text, with predicted tokens and tags. Our scores use **gold tokens and tags** unless they say raw
 text, which makes them much higher: compare the gains, not the scores."""
-ORIGIN = """`python -m benchmarks.write_results_page` writes this page from the files in `benchmarks/results/`. The commands
-on it expect `PARSE_GYM_UD` to name a folder with one subfolder for each treebank of UD 2.0."""
+ORIGIN = """`python -m benchmarks.write_results_page` writes this page from the files in `benchmarks/results/`.
+The commands on it expect `PARSE_GYM_UD` to name a folder with one subfolder for each treebank of UD 2.0."""
 README_FIGURES = re.compile(r"(?<=write_results_page.py -->\n).*?(?=<!-- end of the figures)", re.DOTALL)
 
 SECTIONS = [paper.table1, paper.raw_text, paper.tuned, paper.unseen, paper.recovery]
@@ -37,9 +37,9 @@ OTHER_PAGES = {
         [parser.raw_text, parser.from_words, parser.gold_tags, parser.speed, parser.annotation, parser.training_layers],
     ),
     "results-oracles.md": (
-        "# Measurements of the oracles\n\nA choice is *suboptimal* if its exact cost is above 0. The *baseline* follows "
-        "the static oracle's rules in the same\nstates, and has learned nothing. *Coverage* is the share of states whose "
-        "exact costs were found.\n[Measuring](measuring.md#the-figures) has the details.",
+        "# Measurements of the oracles\n\nA choice is *suboptimal* if its exact cost is above 0. The *baseline* "
+        "follows the static oracle's rules in the same states, and has learned nothing. *Coverage* is the share of "
+        "states whose exact costs were found. [Measuring](measuring.md#the-figures) has the details.",
         [oracles.shipped, oracles.lazy, oracles.invented, oracles.paper, oracles.speed, oracles.reach],
     ),
     "results-agents.md": (
@@ -79,7 +79,7 @@ def documents() -> tuple[dict[Path, str], list[Section]]:
     texts = {DOCS / "results.md": page(sections)}
     for name, (opening, builders) in OTHER_PAGES.items():
         sections += (own := [build(RESULTS) for build in builders])
-        texts[DOCS / name] = _page([opening, ORIGIN], own)
+        texts[DOCS / name] = _page([wrapped(opening), ORIGIN], own)
     texts[readme] = README_FIGURES.sub(lambda _: f"\n{headlines.figures(RESULTS)}\n\n", readme.read_text("utf-8"))
     return texts, sections
 

@@ -53,7 +53,7 @@ class BehaviourCloning:
         dropout: float = 0.0,
         learning_rate: float = 3e-3,
         batch_size: int = 256,
-        temperature: float = 2.0,
+        temperature: float = 1.0,
         rounds: int = 20,
         replays: float = 4,
         seed: int = 0,

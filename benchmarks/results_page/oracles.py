@@ -24,9 +24,9 @@ def shipped(results: Path) -> Section:
             *(f"{own[key]['coverage_percent']:.2f}%" for key in POOLED),
         ]
     about = (
-        "Each oracle plays the test sets of 22 treebanks with 15% random moves, and the exact oracle judges its choice\n"
-        "in about 400,000 of those states. With a swap most moves are free, so there the cost error says more than the\n"
-        "share of suboptimal choices."
+        "Each oracle plays the test sets of 22 treebanks with 15% random moves, and the exact oracle judges its "
+        "choice in about 400,000 of those states. With a swap most moves are free, so there the cost error says more "
+        "than the share of suboptimal choices."
     )
     header = ["System", "Suboptimal choices", "Baseline", "On the worst treebank", "Cost error, arcs", "Coverage"]
     return table_section(
@@ -66,9 +66,10 @@ def paper(results: Path) -> Section:
         for name, own in stored["treebanks"].items()
     ]
     about = (
-        "The paper's `hybrid` oracle is suboptimal in 0.53% of the states that a statically taught parser reaches on\n"
-        "dev sets. This is the same test of an oracle of our `paper` recipe, which learned from the non-projective trees\n"
-        "of 11 training sets. The paper's exact oracle holds only on projective trees, so those have a column of their own."
+        "The paper's `hybrid` oracle is suboptimal in 0.53% of the states that a statically taught parser reaches on "
+        "dev sets. This is the same test of an oracle of our `paper` recipe, which learned from the non-projective "
+        "trees of 11 training sets. The paper's exact oracle holds only on projective trees, so those have a column "
+        "of their own."
     )
     header = ["Treebank", "Suboptimal choices", "On projective trees"]
     return table_section("The paper's recipe", QUALITY.format("paper"), about, header, rows)
@@ -93,9 +94,9 @@ def reach(results: Path) -> Section:
         for name, own in systems.items()
     ]
     about = (
-        "Test sentences of five treebanks are played by the static oracle's rules, with 15% random moves. Each cell has\n"
-        "the share of states that are solved within the default budget, and the mean time for a state, failures included.\n"
-        "The results file also has all the invented systems of five moves."
+        "Test sentences of five treebanks are played by the static oracle's rules, with 15% random moves. Each cell "
+        "has the share of states that are solved within the default budget, and the mean time for a state, failures "
+        "included. The results file also has all the invented systems of five moves."
     )
     header = ["System", *(f"{span} words" for span in next(iter(systems.values()), []))]
     return table_section("The reach of the exact oracle", "python benchmarks/exact_reach.py", about, header, rows)

@@ -53,10 +53,10 @@ def raw_text(results: Path) -> Section:
             best = (ANCHORS["best_of_2017"] | ANCHORS["udpipe_2"])[treebank]
             rows[-1] += [number(mean(runs, "raw text, beam 8", "LAS")), number(best)]
     about = (
-        "The parser gets only the text of the test set, with its paragraphs marked. Scores are F1 by the official\n"
-        "method. In brackets is our lead over the published UDPipe 1.2, whose models were tuned for each treebank, use\n"
-        "word vectors, and were trained on part of dev too. The last column is the best system of the CoNLL 2017 shared\n"
-        "task or, for Hungarian-Szeged (release 2.12), UDPipe 2."
+        "The parser gets only the text of the test set, with its paragraphs marked. Scores are F1 by the official "
+        "method. In brackets is our lead over the published UDPipe 1.2, whose models were tuned for each treebank, "
+        "use word vectors, and were trained on part of dev too. The last column is the best system of the CoNLL 2017 "
+        "shared task or, for Hungarian-Szeged (release 2.12), UDPipe 2."
     )
     header = ["Treebank", "Model", *metrics, "LAS, beam 8", "LAS to beat"]
     return table_section("From raw text", ACCURACY, about, header, rows)
@@ -65,15 +65,19 @@ def raw_text(results: Path) -> Section:
 def from_words(results: Path) -> Section:
     cells = [("greedy", "UPOS"), ("greedy", "LAS"), ("beam 8", "LAS")]
     rows = [
-        [*_names(treebank, kind, runs), *(number(mean(runs, f"words, {search}", key)) for search, key in cells)]
-        + [number(udpipe(treebank, "LAS from words")), f"{fmean(run['cpu_minutes'] for run in runs):.1f}"]
+        [
+            *_names(treebank, kind, runs),
+            *(number(mean(runs, f"words, {search}", key)) for search, key in cells),
+            number(udpipe(treebank, "LAS from words")),
+            f"{fmean(run['cpu_minutes'] for run in runs):.1f}",
+        ]
         for (treebank, kind), runs in accuracy_runs(results).items()
         if kind != "parser-only"
     ]
     processors = sorted({run["processor"] for runs in accuracy_runs(results).values() for run in runs})
     about = (
-        "The parser gets the gold words and sentences, but no tags. Training times include a pretrained encoder's pass\n"
-        f"over the treebank, and are of one core ({'; '.join(processors)})."
+        "The parser gets the gold words and sentences, but no tags. Training times include a pretrained encoder's "
+        f"pass over the treebank, and are of one core ({'; '.join(processors)})."
     )
     header = ["Treebank", "Model", "UPOS", "LAS", "LAS, beam 8", "LAS of UDPipe 1.2", "Training, CPU minutes"]
     return table_section("From words", ACCURACY, about, header, rows)
@@ -93,9 +97,10 @@ def gold_tags(results: Path) -> Section:
         )
     order = list(dict.fromkeys(row[0] for row in rows))
     about = (
-        "The parser also gets the gold UPOS and FEATS. The AUC is the chance, in percent, that a right arc has a higher\n"
-        "confidence than a wrong one. The calibration error is the mean gap between confidence and accuracy, in points.\n"
-        "We trained UDPipe 1.4 with its default settings, which understates it, and gave spaCy's parser nine minutes."
+        "The parser also gets the gold UPOS and FEATS. The AUC is the chance, in percent, that a right arc has a "
+        "higher confidence than a wrong one. The calibration error is the mean gap between confidence and accuracy, "
+        "in points. We trained UDPipe 1.4 with its default settings, which understates it, and gave spaCy's parser "
+        "nine minutes."
     )
     header = ["Treebank", "Model", "LAS", "LAS, beam 8", "AUC", "Calibration error"]
     line = f"{ACCURACY}\npython benchmarks/peer_accuracy.py models"
@@ -109,14 +114,17 @@ def speed(results: Path) -> Section:
             run["input"],
             (MODELS | PEERS)[run["parser"]] + ", beam 8" * run["beam"],
             f"{round(run['words_a_second'], -2):,.0f}",
+            f"{run['to_greedy_udpipe']:.2f}×",
+            f"{run['start_up_seconds']:.1f}",
+            f"{run['peak_megabytes']:,}",
         ]
-        + [f"{run['to_greedy_udpipe']:.2f}×", f"{run['start_up_seconds']:.1f}", f"{run['peak_megabytes']:,}"]
         for run in stored["runs"]
     ]
     about = (
-        f"Whole processes from file to file, start-up included, on one core ({stored['processor']}). The input is\n"
-        f"{stored['words']:,} words of Hungarian in which no sentence repeats. From raw text, both parsers split, tag,\n"
-        "lemmatize and parse. UDPipe was trained on the same data, for one pass, which leaves its networks' sizes as they are."
+        f"Whole processes from file to file, start-up included, on one core ({stored['processor']}). The input is "
+        f"{stored['words']:,} words of Hungarian in which no sentence repeats. From raw text, both parsers split, "
+        "tag, lemmatize and parse. UDPipe was trained on the same data, for one pass, which leaves its networks' "
+        "sizes as they are."
     )
     header = ["Input", "Parser", "Words a second", "To greedy UDPipe", "Start-up, seconds", "Peak memory, MB"]
     return table_section("Speed", "python benchmarks/parser_speed.py models", about, header, rows)

@@ -1,6 +1,7 @@
 """A section of the page, and what several of them share."""
 
 import json
+import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -48,10 +49,18 @@ def load_runs(path: Path, *keys: str) -> dict[Any, list[dict]]:
     return groups
 
 
+def wrapped(text: str) -> str:
+    """Each paragraph anew. The later lines of a list item are indented."""
+    return "\n\n".join(
+        textwrap.fill(one, 120, subsequent_indent="  " * one.startswith("- "), break_on_hyphens=False)
+        for one in text.split("\n\n")
+    )
+
+
 def table_section(title: str, line: str, about: str, header: list[str], rows: list[list[str]]) -> Section:
     """`line` is the command that measures it."""
     table = markdown_table(header, rows) if rows else f"{NOT_RUN.capitalize()}."
-    return Section(title, [about, table, command(line)])
+    return Section(title, [wrapped(about), table, command(line)])
 
 
 def command(text: str) -> str:

@@ -40,18 +40,20 @@ class ScriptIndex:
     """Finds the scripts that fit a form. They are numbered by their place in `scripts`, the commonest first."""
 
     def __init__(self, scripts: Sequence[EditScript]) -> None:
-        self._by_ending: dict[str, dict[str, list[int]]] = {}
+        self._by_front: dict[str, dict[str, list[int]]] = {}
         for number, script in enumerate(scripts):
-            self._by_ending.setdefault(script.cut_back, {}).setdefault(script.cut_front, []).append(number)
-        self._scripts, self._longest_ending = scripts, max(map(len, self._by_ending), default=0)
+            self._by_front.setdefault(script.cut_front, {}).setdefault(script.cut_back, []).append(number)
+        self._scripts, self._longest_front = scripts, max(map(len, self._by_front), default=0)
+        self._longest_back = max((len(script.cut_back) for script in scripts), default=0)
 
     def candidates(self, form: str) -> list[int]:
-        low, found = lower(form), []
-        for size in range(min(len(low), self._longest_ending) + 1):
-            rest = low[: len(low) - size]
-            for front, numbers in self._by_ending.get(low[len(rest) :], {}).items():
-                if rest == front:  # no stem is left, so the script must add something
-                    found += [one for one in numbers if self._scripts[one].add_front or self._scripts[one].add_back]
-                elif rest.startswith(front):
-                    found += numbers
+        low, found = lower(form), list[int]()
+        for start in range(min(len(low), self._longest_front) + 1):  # of the stem
+            if by_back := self._by_front.get(low[:start]):
+                for end in range(max(start, len(low) - self._longest_back), len(low) + 1):
+                    if numbers := by_back.get(low[end:]):
+                        found += numbers if end > start else filter(self._adds_something, numbers)
         return sorted(found)[:MOST_CANDIDATES]
+
+    def _adds_something(self, number: int) -> bool:
+        return bool(self._scripts[number].add_front or self._scripts[number].add_back)

@@ -134,7 +134,7 @@ def _incremental(recipe: Recipe) -> Recipe:
 
 
 def with_tagger(recipe: Recipe) -> Recipe:
-    """And a segmenter. Most sentences are shown without tags, so the network needs a better view of spelling."""
+    """And a segmenter. Half the sentences are shown without tags, so the network needs a better view of spelling."""
     units = recipe.architecture.encoder.units
     inputs = replace(recipe.architecture.inputs, name=parts.LONG_AFFIXES, form=units)
     tagger, segmenter = Layers(parts.TAGS_AND_SCRIPTS, units, layers=1), Part(parts.HASHED_GAPS)
@@ -143,7 +143,8 @@ def with_tagger(recipe: Recipe) -> Recipe:
 
 
 def _for_tagging(recipe: Recipe) -> Recipe:
-    return replace(recipe, untagged=0.6, label_smoothing=0.1, word_dropout=0.1)
+    """Where it has tags, the network often loses the spelling, or else it would learn to ignore them."""
+    return replace(recipe, untagged=0.5, spelling_factor=4.5, label_smoothing=0.1, word_dropout=0.1)
 
 
 def continuing(shape: Architecture) -> Recipe:
