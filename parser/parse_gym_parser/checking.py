@@ -15,7 +15,8 @@ from parse_gym_parser.decoding.labels import label_scores
 from parse_gym_parser.decoding.replay import replay
 from parse_gym_parser.model.vocabulary import NO_LABEL, column
 
-HEAD_WEIGHT, LABEL_WEIGHT = 1.0, 1.0
+# A word is as suspect as the less likely of its head and its label. Smoothing keeps labels from looking very unlikely.
+LABEL_WEIGHT, DOUBT_WEIGHT = 1.6, 0.5
 UNSEEN_LABEL = -12.0  # its log-probability
 LEAST_DOUBT = 1e-4
 
@@ -48,9 +49,8 @@ def check(analyser: Analyser, sentences: Sequence[Sentence]) -> list[CheckedSent
     of_head = arc_scores(encoded.picker, heads, offsets)
     doubt = np.log(np.maximum(1 - np.array(column(parsed, "confidences")), LEAST_DOUBT))
     differs = ~np.isnan(given) & ((heads != own.heads) | ((deprels != column(parsed, "deprels")) & (deprels != "_")))
-    global PARTS
-    PARTS = of_head, of_label, doubt, differs
-    suspicions = np.where(differs, -doubt - HEAD_WEIGHT * of_head - LABEL_WEIGHT * of_label, 0).tolist()
+    surprise = -np.minimum(of_head, LABEL_WEIGHT * of_label) - DOUBT_WEIGHT * doubt
+    suspicions = np.where(differs, np.maximum(surprise, LEAST_DOUBT), 0).tolist()
     return [
         CheckedSentence(sentence, parse, suspicions[start:end])
         for sentence, parse, (start, end) in zip(sentences, parsed, pairwise(offsets.tolist()), strict=True)

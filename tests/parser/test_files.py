@@ -14,11 +14,13 @@ from safetensors.numpy import load_file, save_file
 
 from parse_gym import ParseGymError, load_oracle
 from parse_gym.model_files import METADATA_KEY, ModelFormat
+from parse_gym.treebank import read_sentences
 from parse_gym_parser import Parser, train_parser
 from parse_gym_parser.model.migration import migrate
 from parse_gym_parser.model.parts import LOGISTIC, Part
 from parse_gym_parser.model.stored import PARSER_FILE, PARSER_FORMAT, Model
 from parse_gym_parser.training.recipes import PAPER, SMALL, Recipe
+from tests.treebank.helpers import conllu_of
 
 STORED = Path(__file__).parent / "stored"
 
@@ -47,6 +49,12 @@ def test_a_stored_parser_parses_as_recorded_and_without_torch(name):
     for expected, (heads, deprels, confidences) in zip(recorded, json.loads(output), strict=True):
         assert (heads, deprels) == (expected["heads"], expected["deprels"])
         assert confidences == pytest.approx(expected["confidences"], abs=0.01)
+
+
+def test_a_stored_model_reads_text_as_recorded():
+    recorded = list(read_sentences(STORED / "text-v2" / "parses.conllu"))
+    text = "".join(one.original_text for one in recorded)
+    assert conllu_of(Parser.load(STORED / "text-v2").parse_text(text, beam=2)) == conllu_of(recorded)
 
 
 @pytest.mark.parametrize("name", ["tuned-v1", "paper-v1"])

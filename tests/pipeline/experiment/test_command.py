@@ -3,9 +3,10 @@ import socket
 import pytest
 from typer.testing import CliRunner
 
-from parse_gym import Treebank, load_oracle
+from parse_gym import Sentence, Treebank, load_oracle
 from parse_gym.cli.main import build_app
 from parse_gym.errors import ParseGymError
+from parse_gym.treebank import write_sentences
 from parse_gym_pipeline.experiment.store import Store
 from parse_gym_pipeline.teaching import TrainingOptions, teach_and_score
 from tests.pipeline.experiment.helpers import grid_of, write_treebank
@@ -102,3 +103,18 @@ def test_an_address_without_a_cluster_is_refused(experiment, tmp_path):
         for address, cause in [(f"127.0.0.1:{ours.getsockname()[1]}", "refused"), ("127.0.0.1", "no HOST:PORT")]:
             with pytest.raises(ParseGymError, match=f"cannot join a Ray cluster.*{cause}"):
                 experiment("--address", address)
+
+
+def test_cells_from_raw_text_get_no_gold_words_or_tags(experiment, tmp_path):
+    """The test set's tokens cannot be found in its text, so only a cell that is given them gets any right."""
+    grid = grid_of(
+        tmp_path, QUICK + 'oracles = "static"\nrecipes = ["paper", "tuned"]\n[[block]]\n[[block]]\nraw_text = true'
+    )
+    word = Sentence.from_words(["two words"]).with_tree([0], ["root"])
+    write_sentences([word] * 3, tmp_path / "bank" / "test.conllu")
+    assert "raw text" in experiment("--in-turn", "--results", "found").stdout
+    results = Store(tmp_path / "found").read_all(grid.cells)
+    assert (
+        sorted((cell.method.raw_text, one.scores["test_las"]) for cell, one in results.items())
+        == [(False, 100)] * 2 + [(True, 0)] * 2
+    )
