@@ -34,7 +34,15 @@ OTHER_PAGES = {
         "# Measurements of the parser\n\nAll scores are on test sets, with the default settings, which were chosen on "
         "Hungarian's dev set. They are of one\nseed unless a row says otherwise, and seeds differ by a few tenths of a "
         "point. Search is greedy unless a column\nsays beam. [Scoring](scoring.md) defines the metrics.",
-        [parser.raw_text, parser.from_words, parser.gold_tags, parser.speed, parser.annotation, parser.training_layers],
+        [
+            parser.raw_text,
+            parser.from_words,
+            parser.gold_tags,
+            parser.speed,
+            parser.encoders,
+            parser.annotation,
+            parser.training_layers,
+        ],
     ),
     "results-oracles.md": (
         "# Measurements of the oracles\n\nA choice is *suboptimal* if its exact cost is above 0. The *baseline* "

@@ -7,7 +7,7 @@ from parse_gym.escaping import markdown_text
 from parse_gym.files import read_toml
 from parse_gym_pipeline.experiment.reports import MISSING, number
 
-from .section import HERE, Section, load_json, load_runs, table_section
+from .section import HERE, NOT_RUN, Section, command, load_json, load_runs, table_section, wrapped
 
 ANCHORS = read_toml(HERE / "paper" / "anchors.toml")
 ACCURACY, ANNOTATION = "python benchmarks/parser_accuracy.py models", "python benchmarks/annotation.py models"
@@ -128,6 +128,25 @@ def speed(results: Path) -> Section:
     )
     header = ["Input", "Parser", "Words a second", "To greedy UDPipe", "Start-up, seconds", "Peak memory, MB"]
     return table_section("Speed", "python benchmarks/parser_speed.py models", about, header, rows)
+
+
+def encoders(results: Path) -> Section:
+    runs, parts = load_runs(results / "encoders.json", "task"), []
+    for run in runs.get("speed", []):
+        parts.append(
+            f"With XLM-R and beam 8, the parser tags and parses {run['ours']:,} words a second on one core "
+            f"({run['processor']}). That is {run['ours'] / run['plain']:.1f} times as many as the plain 32-bit "
+            f"transformers model encodes in the same run, in batches of 32 sentences as they come."
+        )
+    for run in runs.get("distillation", []):
+        parts.append(
+            f"On en_partut, from words alone, `base` has {run['base']:.2f} LAS and a teacher with XLM-R "
+            f"{run['teacher']:.2f}. With {run['words']:,} words of other English text, the student reaches "
+            f"{run['student']:.2f}, at {run['student_speed'] / run['base_speed']:.2f} times the speed of `base`."
+        )
+    if "distillation" not in runs:
+        parts.append(f"Distillation: {NOT_RUN}.")
+    return Section("Pretrained encoders", [*map(wrapped, parts), command("python benchmarks/encoders.py models")])
 
 
 def annotation(results: Path) -> Section:
