@@ -27,7 +27,7 @@ ORIGIN = """`python -m benchmarks.write_results_page` writes this page from the 
 The commands on it expect `PARSE_GYM_UD` to name a folder with one subfolder for each treebank of UD 2.0."""
 README_FIGURES = re.compile(r"(?<=write_results_page.py -->\n).*?(?=<!-- end of the figures)", re.DOTALL)
 
-SECTIONS = [paper.table1, paper.raw_text, paper.tuned, paper.unseen, paper.recovery]
+SECTIONS = [paper.table1, paper.raw_text_columns, paper.raw_text, paper.tuned, paper.unseen, paper.recovery]
 SECTIONS += [teaching.incremental, teaching.perceptron, teaching.systems]
 OTHER_PAGES = {
     "results-parser.md": (

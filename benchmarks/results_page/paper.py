@@ -116,6 +116,22 @@ def table1(results: Path) -> Section:
     return grid_section("The paper's table", about, findings, tables, table1_claims(findings))
 
 
+def raw_text_columns(results: Path) -> Section:
+    findings = load_findings("raw-text", results)
+    methods, rows = findings.grid.methods, []
+    for name in findings.grid.treebanks:
+        rows.append([markdown_text(name)])
+        for method in methods:
+            rows[-1] += [mean_score(findings, method, name), number(paper_las(column_of(method), name))]
+    header = [f"{column_of(method)}: {source}" for method in methods for source in ("ours", "paper")]
+    about = (
+        "The `paper` recipe, scored [from raw text](experiments.md#from-raw-text) as in the paper's Table 1. Our\n"
+        "tokens and tags come from our own `small` model, and the paper's from UDPipe. Each score is of one seed."
+    )
+    tables = [markdown_table(["Test LAS from raw text", *header], rows)]
+    return grid_section("The swap columns from raw text", about, findings, tables, [])
+
+
 def raw_text(results: Path) -> Section:
     stored = load_json(results / "raw_text_row.json") or {"runs": []}
     las: dict[str, dict[int, float]] = {"static": {}, "learned": {}}
@@ -135,7 +151,7 @@ def raw_text(results: Path) -> Section:
     ]
     parts = [
         command("python benchmarks/raw_text_row.py hu"),
-        "The one setting in which scores compare: the `paper` recipe, tokens and tags from a UDPipe trained on\n"
+        "The setting that is closest to the paper's: the `paper` recipe, tokens and tags from a UDPipe trained on\n"
         "the same training set, jack-knifed tags for training, and the official scorer.\n"
         "The paper used the shared task's UDPipe models.",
         markdown_table(["Test LAS on hu", "Ours, raw text", "By seed", "Paper, raw text"], rows),

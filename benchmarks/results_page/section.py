@@ -76,6 +76,6 @@ def grid_section(title: str, about: str, findings: Findings, tables: list[str], 
     )
     if any(findings.gain(*pair).differences for pair in findings.comparisons()):
         path = f"images/{name}-gains.svg"
-        section.parts += [gain_table(findings), f"![Gains over the static oracle, on gold tags]({path})"]
+        section.parts += [gain_table(findings), f"![Gains over the static oracle]({path})"]
         section.plots[path] = partial(plot_svg, findings)
     return section

@@ -41,9 +41,8 @@ def predict_tags(
 
 def _tagger(train: Treebank, dev: Treebank | None, minutes: float | None) -> Parser:
     with TemporaryDirectory(prefix="parse-gym-") as folder:
-        return train_parser(train, dev, oracle=load_oracle("static"), out=Path(folder), size="small", minutes=minutes)[
-            0
-        ]
+        oracle = load_oracle("static")
+        return train_parser(train, dev, oracle=oracle, out=Path(folder), size="small", minutes=minutes)[0]
 
 
 def _retagged(tagger: Parser, sentences: Treebank) -> list[Sentence]:
