@@ -64,9 +64,12 @@ def run_cell(
         splits, predicted = (corpus.train, corpus.dev, corpus.test), None
         if method.raw_text and not find_recipe(method.recipe, method.size, method.incremental).architecture.segmenter:
             predicted = predict_tags(corpus.facts.digest, *splits, method.minutes)
+        train, dev, gold = splits if predicted is None else (predicted.train, predicted.dev, None)
         outcome = teach_and_score(
             teacher,
-            *(splits if predicted is None else (predicted.train, predicted.dev, None)),
+            train,
+            dev,
+            gold,
             out,
             options,
             size=method.size,
