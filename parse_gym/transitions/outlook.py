@@ -41,7 +41,8 @@ def doomed_arcs(table: np.ndarray, row: np.ndarray, outlook: np.ndarray) -> int:
         head, gold = kernel.head_of(row, word), kernel.gold_head(row, word)
         if head == NONE and kernel.is_reachable(table, row, word):
             head = gold
-        unreachable += head == NONE and kernel.place_of(row, gold) != NONE
+        is_waiting = head == NONE and kernel.place_of(row, word) != NONE  # an outside parser need not give heads
+        unreachable += is_waiting and kernel.place_of(row, gold) != NONE
         outlook[PARENT, word], outlook[FRAGMENT, word] = head, UNSEEN
     return unreachable + _name_fragments(outlook[PARENT], outlook[FRAGMENT], kernel.length(row))
 

@@ -87,7 +87,7 @@ def test_k_best_gives_distinct_trees_in_order_and_starts_with_the_beams(folders,
 
 def test_the_command_writes_ranks_scores_and_ids_of_their_own(folders, held_out, tmp_path):
     (tmp_path / "in").write_text("# newdoc\n" + held_out[0].to_conllu())
-    parse(str(folders["tuned"]), str(tmp_path / "in"), str(tmp_path / "out"), k_best=2)
+    parse(str(folders["tuned"]), [str(tmp_path / "in")], str(tmp_path / "out"), k_best=2)
     first, second = (one.comments for one in read_sentences(tmp_path / "out", gold=True))
     assert (first[:2], second[0]) == (("# newdoc", "# sent_id = toy-2-1"), "# sent_id = toy-2-1-rank2")
     assert (first[-2], second[-2]) == ("# rank = 1", "# rank = 2")

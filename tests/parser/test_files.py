@@ -83,12 +83,13 @@ def test_a_recipe_of_format_1_gets_the_choices_that_its_flag_stood_for(paper, ep
     old = {name: getattr(expected, name) for name in f"{kept} untagged exploration".split()}
     old |= {"tolerance": 0.0 if paper else 0.75, "free_shift": 0.0 if paper else 0.25}
     old |= {"architecture": architecture, "epochs": epochs, "most_steps": 50_000, "check_steps": (50, 2_000)}
-    migrate({}, {"kind": "parser checkpoint", "format_version": 1, "recipe": old})
+    migrate({}, description := {"kind": "parser checkpoint", "format_version": 1, "recipe": old})
     state_features = replace(expected.architecture.state_features, name="slots-1" if paper else "slots-and-facts-1")
     architecture = replace(
         expected.architecture, state_features=state_features, confidence=Part(LOGISTIC), head_picker=None
     )
-    assert Recipe.from_dict(old) == replace(expected, architecture=architecture)
+    migrated = Recipe.from_dict(description["recipe"])
+    assert migrated == replace(expected, architecture=architecture, labels_as_in_format_1=True)
 
 
 @pytest.mark.parametrize(

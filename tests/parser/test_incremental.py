@@ -56,8 +56,11 @@ def test_each_word_fed_takes_the_parse_as_far_as_it_can_go_and_no_arc_is_taken_b
 
 def test_the_longest_sentence_is_fed_with_one_word_encoded_at_a_time(monkeypatch):
     parser, encoded = Parser(random_model("arc-eager", 0, incremental=True, favourite=2)), []
-    project, parse = parser._encoder.project, parser.incremental()
-    monkeypatch.setattr(parser._encoder, "project", lambda *both: (encoded.append(len(both[0])), project(*both)))
+    encoder, parse = parser._analyser.encoder, parser.incremental()
+    encode = encoder.encode_next
+    monkeypatch.setattr(
+        encoder, "encode_next", lambda layers, words: encoded.append(len(words)) or encode(layers, words)
+    )
     for _ in range(MAX_WORDS):
         parse.feed("word")
     assert encoded == [1] * MAX_WORDS

@@ -222,7 +222,7 @@ def test_only_a_dynamic_oracle_is_led_into_mistakes(train, tmp_path, name, syste
 def test_one_sentence_of_one_word_is_enough_to_train_on(train, tmp_path, recipe):
     single = Treebank([Sentence.from_words(["Drizzle"]).with_tree([0], ["ROOT"])])
     parser, _ = train(tmp_path, train=single, dev=None, recipe=recipe)
-    assert sorted(parser.parse([["Kettles", "hum"]])[0].deprels) == ["dep", "root"]
+    assert sorted(parser.parse([["Kettles", "hum"]])[0].deprels) == ["ROOT", "dep"]
 
 
 @pytest.mark.parametrize("recipe", ["tuned", "paper"])
@@ -253,7 +253,7 @@ def test_label_subtypes_are_kept(train, held_out, tmp_path):
 
     parser, _ = train(tmp_path, train=Treebank(map(with_subtypes, held_out)), minutes=0)
     labels = {label for one in parser.parse(held_out) for label in one.deprels}
-    assert {label.rpartition(":")[2] for label in labels} == {"sub", "root"}
+    assert {label.rpartition(":")[2] for label in labels} == {"sub"}
 
 
 @pytest.mark.parametrize(

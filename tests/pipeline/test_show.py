@@ -5,6 +5,7 @@ import xml.etree.ElementTree as ET
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from parse_gym import ParseGymError, Sentence, load_system
@@ -44,7 +45,8 @@ def untrained(tmp_path_factory):
     blueprint = Blueprint(load_system("hybrid"), recipes.SMALL.architecture, Vocabulary.collect(AFFIXES, [CROSSING]))
     folder = tmp_path_factory.mktemp("parser")
     network = Network(blueprint)
-    Model(blueprint, {name: network.weight(name) for name in blueprint.weight_shapes}).save(folder)
+    weights = {name: network.weight(name) for name in blueprint.weight_shapes}
+    Model(blueprint, weights, np.zeros(blueprint.signals)).save(folder)
     return str(folder)
 
 

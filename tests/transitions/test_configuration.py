@@ -5,7 +5,7 @@ import pytest
 from hypothesis import assume, given, settings, strategies as st
 
 from parse_gym import ParseGymError, State, StateBatch, label_costs, load_oracle
-from parse_gym.transitions.system import SYSTEMS
+from parse_gym.transitions.system import BOTTOM_UP, SYSTEMS
 from tests.reference import is_tree, partial_trees, systems
 
 
@@ -32,8 +32,12 @@ def test_a_state_rebuilt_from_its_lists_is_the_same_and_goes_on_alike(system, go
         assert heads.tolist() == [-1 if head is None else head for head in state.heads]
 
 
-@settings(max_examples=40)
-@given(st.sampled_from(["swap", "attardi", "hybrid"]), partial_trees(7), st.randoms(use_true_random=True))
+@settings(max_examples=200)
+@given(
+    st.sampled_from([name for name, system in SYSTEMS.items() if system.family == BOTTOM_UP]),
+    partial_trees(7),
+    st.randoms(use_true_random=True),
+)
 def test_costs_in_a_bottom_up_system_need_no_heads(system, gold, random):
     states = random_states(system, gold, random)
     bare = State.batch(State.from_configuration(system, state.stack, state.buffer, gold) for state in states)
