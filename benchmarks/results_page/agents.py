@@ -25,9 +25,11 @@ def _grouped(runs: list[dict], key: str) -> dict[str, list[dict]]:
 
 
 def ladder(results: Path) -> Section:
-    title, runs, path = "The ladder", RunStore(results / "ladder" / "runs.json").runs(), "images/ladder.svg"
-    agents = " ".join(_grouped(runs, "agent"))
-    parts = [command(f"parse-gym bench {agents} --out benchmarks/results/ladder")]
+    title, path = "The ladder", "images/ladder.svg"
+    begun = _grouped(RunStore(results / "ladder" / "runs.json").runs(), "agent")
+    finished = {agent: own for agent, own in begun.items() if len(own) == max(map(len, begun.values()))}
+    runs = [run for own in finished.values() for run in own]
+    parts = [command(f"parse-gym bench {' '.join(finished)} --out benchmarks/results/ladder")]
     if not runs:
         return Section(title, [*parts, f"{NOT_RUN.capitalize()}."])
     report, hours = Report(runs), sum(run["cpu_seconds"] for run in runs) / 3600
