@@ -19,6 +19,7 @@ from parse_gym import ParseGymError, Sentence
 from parse_gym.treebank import read_sentences, score, toy_treebank
 from parse_gym.treebank.running_text import running_text
 from parse_gym_parser import Parser
+from parse_gym_parser.text.atoms import is_whole_token
 from parse_gym_parser.text.document import Document
 from parse_gym_parser.text.segmenter import Segmenter
 from parse_gym_parser.training.segmenting import train_segmenter
@@ -83,6 +84,18 @@ def test_addresses_emoji_and_decomposed_letters_stay_whole(parser):
     assert {"café", "🦦", "https://a.b/c_(d)"} <= {form for one in sentences for form in one.forms}
     assert sentences[0].forms[-1] == "Day"
     assert "# newpar" in sentences[1].comments
+
+
+@pytest.mark.parametrize("ending", ["!", ">", "...", "(", "'s"])
+def test_a_token_that_only_begins_like_an_address_is_told_from_one(ending):
+    address = "http://example.org/" + "some-long_name/" * 40
+    assert is_whole_token(address)
+    assert bool(is_whole_token(address + ending)) == (ending == "'s")
+
+
+def test_dots_inside_names_and_abbreviations_end_no_sentence(parser):
+    found = parser.parse_text("The otters lifted notes.txt near the barn at 5 p.m. near the river. The otters laughed.")
+    assert [one.original_text.strip()[-8:] for one in found] == ["e river.", "laughed."]
 
 
 def test_wrapped_lines_are_joined_and_sentences_found(parser, held_out):

@@ -60,6 +60,9 @@ class Segmenter:
         line, places = self._features.line_up(tokens.forms, tokens.spaces, tokens.ends)
         likelihoods = scores(learned.weights["sentences"], feature_hashes(line, places, SENTENCE_TEMPLATES))
         likelihoods[tokens.ends] = -np.inf  # so that no passage's choices depend on its neighbours
+        for gap in np.flatnonzero(likelihoods > learned.sentence_threshold).tolist():
+            if _is_inner_dot(tokens, gap):
+                likelihoods[gap] = -np.inf
         is_end = tokens.ends | (not by_line and choose_ends(likelihoods, learned.sentence_threshold))
         _split_long_stretches(is_end, likelihoods, LONGEST_LINE if by_line else LONGEST_SENTENCE)
         words: dict[int, list[str]] = {}
@@ -103,6 +106,16 @@ def join_atoms(atoms: Pieces, is_last: np.ndarray) -> Pieces:
     kept = np.flatnonzero(is_last).tolist()
     columns = (list(map(column.__getitem__, kept)) for column in (forms, texts, blanks))
     return Pieces(*columns, atoms.spaces[is_last], atoms.ends[is_last])  # type: ignore[arg-type, call-arg]
+
+
+def _is_inner_dot(tokens: Pieces, at: int) -> bool:
+    """As in "notes.txt", and twice in "5 p.m. on Monday". A small treebank may have no dot that ends no sentence."""
+
+    def is_tight_dot(place: int) -> bool:
+        return place >= 0 and tokens.forms[place] == "." and not (tokens.spaces[place] or tokens.ends[place])
+
+    closes_run = tokens.forms[at] == "." and is_tight_dot(at - 2) and tokens.forms[at - 1].isalpha()
+    return tokens.forms[at + 1][0].islower() and (is_tight_dot(at) or closes_run)
 
 
 def choose_ends(likelihoods: np.ndarray, threshold: float) -> np.ndarray:
