@@ -152,7 +152,7 @@ def continuing(shape: Architecture) -> Recipe:
     recipe = BASE if shape.encoder.units >= BASE.architecture.encoder.units else SMALL
     recipe = replace(_for_tagging(recipe) if shape.tagger else recipe, architecture=shape, schedule=FixedEpochs(20))
     recipe = replace(recipe, tag_weight=0.0, head_weight=recipe.head_weight * (shape.head_picker is not None))
-    return replace(recipe, learning_rate=3e-3, weight_decay=0.0, exploration_start=0.0, loyalty=0.2)
+    return replace(recipe, learning_rate=2e-3, weight_decay=0.0, exploration_start=0.0, loyalty=0.5)
 
 
 def with_encoder(recipe: Recipe, encoder: str, fine_tune: bool) -> Recipe:
