@@ -68,8 +68,8 @@ def paper(results: Path) -> Section:
     about = (
         "The paper's `hybrid` oracle is suboptimal in 0.53% of the states that a statically taught parser reaches on "
         "dev sets. This is the same test of an oracle of our `paper` recipe, which learned from the non-projective "
-        "trees of 11 training sets. The paper's exact oracle holds only on projective trees, so those have a column "
-        "of their own."
+        "trees of 11 training sets and from generated ones. The paper's exact oracle holds only on projective trees, "
+        "so those have a column of their own."
     )
     header = ["Treebank", "Suboptimal choices", "On projective trees"]
     return table_section("The paper's recipe", QUALITY.format("paper"), about, header, rows)
