@@ -62,7 +62,7 @@ def perceptron(results: Path) -> Section:
 
 def systems(results: Path) -> Section:
     title, stored = "The seven systems", load_json(results / "parser_systems.json")
-    treebanks = " ".join(dict.fromkeys(run["treebank"] for run in stored) if stored else ["hu", "vi"])
+    treebanks = " ".join(dict.fromkeys(run["treebank"] for run in stored) if stored else ["hu"])
     parts = [command(f"python benchmarks/parser_systems.py path/to/ud-2.0 work {treebanks}")]
     if not stored:
         return Section(title, [*parts, f"{NOT_RUN.capitalize()}."])
@@ -78,14 +78,14 @@ def systems(results: Path) -> Section:
     for system, own in runs.items():
         speed = mean(system, "words_a_second")
         rows.append([f"`{system}`", *(number(run[key]) for key in ("dev_las", "test_las") for run in own)])
-        rows[-1] += [number(mean(system, key)) for key in ("dev_las", "steps_a_word")]
+        rows[-1].append(number(mean(system, "steps_a_word")))
         rows[-1].append(f"{round(speed, -3):,.0f} ({speed / mean('swap', 'words_a_second'):.2f}×)")
     leads = {system: mean(system, "dev_las") - mean("swap", "dev_las") for system in runs}
     ahead = ", ".join(f"`{system}` ({number(lead, '+')})" for system, lead in leads.items() if lead > 0)
     parts += [
-        "The `small` parser with each system's shipped oracle, on gold tags. Steps and speed are means over the\n"
-        "test sets. Speed is the best of five turns of `Parser.parse` on one core, with its ratio to `swap`.",
-        markdown_table([*header, "Mean dev LAS", "Steps a word", "Words a second"], rows),
+        "The `small` parser with each system's shipped oracle, on gold tags. Steps and speed are measured on the\n"
+        "test data. Speed is the best of five turns of `Parser.parse` on one core, with its ratio to `swap`.",
+        markdown_table([*header, "Steps a word", "Words a second"], rows),
         (f"Ahead of `swap` on dev: {ahead}." if ahead else "No system is ahead of `swap` on dev.")
         + " Each score is of one seed, so a few tenths of a point mean nothing.",
     ]
