@@ -1,6 +1,7 @@
 """How good and how fast the oracles are."""
 
 from pathlib import Path
+from statistics import fmean
 
 from parse_gym.escaping import markdown_text
 
@@ -71,6 +72,12 @@ def paper(results: Path) -> Section:
         "trees of 11 training sets and from generated ones. The paper's exact oracle holds only on projective trees, "
         "so those have a column of their own."
     )
+    if gaps := [own["return_by_cost"] for own in stored["treebanks"].values()]:
+        one, two, three = (f"{fmean(own[cost] for own in gaps):.1f}" for cost in "123")
+        about += (
+            "\n\nIts margins are differences in the paper's return, and so are not on the exact oracle's scale. Moves "
+            f"that cost one, two and three arcs trail the best move by {one}, {two} and {three} on average."
+        )
     header = ["Treebank", "Suboptimal choices", "On projective trees"]
     return table_section("The paper's recipe", QUALITY.format("paper"), about, header, rows)
 
