@@ -12,7 +12,7 @@ from parse_gym_parser.model.stored import Model
 from parse_gym_parser.model.tagset import Tagset
 from parse_gym_parser.model.vocabulary import Vocabulary
 
-UNLIKELY = -4.0  # the bias of a new output, below that of the least likely old one
+UNLIKELY = -1.0  # the bias of a new output, below that of the least likely old one
 
 
 def grown(model: Model, sentences: Sequence[Sentence]) -> Model:

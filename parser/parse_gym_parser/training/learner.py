@@ -129,7 +129,8 @@ class Learner:
         """Rounded as in a parser file, so that dev scores are those of the saved model."""
         weights = {name: self._averages[name].cpu().numpy() for name in self._stored}
         for name, old in self._old.items():
-            weights[name] = weights[name] + self.recipe.loyalty * (old - weights[name])
+            if not name.startswith(("labels.", "tags.", "scripts.")):  # or a new output could never overtake an old one
+                weights[name] = weights[name] + self.recipe.loyalty * (old - weights[name])
         return {name: weight.astype(np.float16).astype(np.float32) for name, weight in weights.items()}
 
     def state(self) -> dict[str, np.ndarray]:

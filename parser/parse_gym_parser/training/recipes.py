@@ -33,7 +33,7 @@ class Recipe:
         word_dropout: The share of words that lose their form and affixes in a sentence that is shown without tags.
         vector_dropout: Of the dimensions of pretrained vectors.
         fine_tuning_share: The learning rate of a pretrained encoder, as a share of the others'.
-        loyalty: When a parser goes on training, the saved weights keep this share of the old ones.
+        loyalty: When a parser goes on training, all layers but its outputs keep this share of their old weights.
         guesses_heads: Whether the head picker fills in the unknown heads of a partial tree before the oracle sees it.
         labels_as_in_format_1: For a run that the first release began.
     """
