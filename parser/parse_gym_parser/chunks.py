@@ -11,7 +11,7 @@ from parse_gym.treebank import InvalidSentence, Sentence
 from parse_gym.treebank.conllu.read import Item
 from parse_gym.treebank.conllu.source import Pause
 
-CHUNK_WORDS = 2_000
+CHUNK_WORDS = 4_000
 
 Result = TypeVar("Result")
 

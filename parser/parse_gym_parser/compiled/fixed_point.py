@@ -1,15 +1,15 @@
 """Matrix products in 16-bit integers.
 
 A CPU multiplies and adds these at twice the rate of floats. The sums are exact, so a sentence's parse does not depend
-on its neighbours in a batch or on the number of threads.
+on its neighbours in a batch, on the number of threads or on the width of the processor's vectors.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
+from numba import config, types
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic
 
 from parse_gym.jit import lean, vectorized
@@ -17,7 +17,8 @@ from parse_gym.jit import lean, vectorized
 ONE = 1024  # an input of 1.0
 LARGEST = 32_767
 LARGEST_INPUT = LARGEST / ONE
-TILE_ROWS, TILE_COLUMNS, LANES = 4, 16, 8  # eight vectors of sums, which leaves registers for the operands
+LANES = 16 if "+avx512bw" in (config.CPU_FEATURES or codegen.get_host_cpu_features()) else 8  # sums in a vector
+TILE_ROWS, TILE_COLUMNS = LANES // 2, 16  # eight vectors of sums, which leaves registers for the operands
 BLOCK_ROWS = 32  # their inputs stay in the first-level cache
 
 
@@ -53,7 +54,7 @@ def pack(weights: np.ndarray, bias: np.ndarray | None, input_bounds: np.ndarray 
 
 @intrinsic
 def _tile(typing_context: Any, inputs: Any, panel: Any, scales: Any, bias: Any, outputs: Any, column: Any) -> Any:
-    """`outputs[:4, column : column + 16] = inputs[:4] @ panel * scales + bias`, even if there are fewer rows.
+    """A tile of `outputs` from `column` on becomes `inputs @ panel * scales + bias`, even if there are fewer rows.
 
     Numba cannot vectorize a loop into this shape, so it is written in LLVM's portable vector operations.
     """
