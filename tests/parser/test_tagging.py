@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 
@@ -5,8 +6,10 @@ from parse_gym import ParseGymError, Sentence, Treebank
 from parse_gym.treebank import score
 from parse_gym_parser import Parser
 from parse_gym_parser.model.edit_scripts import AS_FORM, CAPITAL, LOWER, UNCHANGED, EditScript, ScriptIndex, lower
+from parse_gym_parser.model.stored import Model
 from parse_gym_parser.model.tagset import Tagset
 from parse_gym_parser.model.vocabulary import NO_LABEL
+from parse_gym_parser.text.tagger import Tagger
 from parse_gym_parser.training.dev_check import without_tags
 from tests.parser.lemmatized import lemmatized
 
@@ -90,3 +93,17 @@ def test_only_the_columns_that_the_treebank_has_are_learned(train, held_out, tmp
         assert (
             tuple(name for name in ("lemmas", "upos", "xpos", "feats") if "_" not in getattr(tagged, name)) == expected
         )
+
+
+def test_a_lemma_that_ends_as_those_of_its_upos_do_beats_a_slightly_likelier_script():
+    words = Sentence.from_words(["laulab", "kuub"], ["VERB", "NOUN"]).with_columns(lemmas=["laulama", "kuu"])
+    tagset = Tagset.collect([words])
+    assert [script.apply("elab", LOWER) for script in tagset.scripts] == ["elab", "elama", "ela"]
+    assert [tagset.endings.longest("Elama", upos) for upos in ("VERB", "NOUN", "X")] == [4, 0, 0]
+
+    def lemma(upos, lead):
+        weights = {"tags.weight": np.zeros((16, 2)), "tags.bias": np.zeros(16), "scripts.weight": np.zeros((3, 2))}
+        tagger = Tagger(Model(None, weights | {"scripts.bias": np.array([-1, 0, lead])}, None), tagset)
+        return tagger.fill([Sentence.from_words(["elab"], [upos])], np.zeros((1, 2)))[0].lemmas
+
+    assert (lemma("VERB", 2), lemma("VERB", 20), lemma("NOUN", 2)) == (["elama"], ["ela"], ["ela"])

@@ -9,7 +9,7 @@ import numpy as np
 from parse_gym.transitions.system import System
 from parse_gym_parser.model import features, parts
 from parse_gym_parser.model.tagset import Tagset
-from parse_gym_parser.model.vocabulary import CHANNELS, Vocabulary
+from parse_gym_parser.model.vocabulary import Vocabulary
 
 CHARACTER_DIMENSION = 32
 FILTER_WIDTHS = (3, 5, 7, 9)
@@ -33,7 +33,7 @@ class Blueprint:
     def input_widths(self) -> dict[str, int]:
         """The embeddings in a word's input vector, in order. A pretrained encoder's projection follows them."""
         inputs = self.architecture.inputs
-        characters = {"characters": FILTERS * len(FILTER_WIDTHS)} if "characters" in CHANNELS[inputs.name] else {}
+        characters = {"characters": FILTERS * len(FILTER_WIDTHS)} if inputs.name == parts.CHARACTERS else {}
         return {"form": inputs.form, **characters, "upos": inputs.upos, "feats": inputs.feats}
 
     @property

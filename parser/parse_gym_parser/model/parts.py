@@ -10,6 +10,7 @@ from parse_gym.model_files import UnknownPartError, part_name
 AFFIXES = "affixes-1"  # a form in lower case, its affixes and shape, UPOS, and each feature by itself
 CHARACTERS = "characters-1"  # a whole form, a CNN over its characters, UPOS, and FEATS as a whole
 LONG_AFFIXES = "affixes-2"  # with longer affixes too, and curly quotes and long dashes are also read as plain ones
+AFFIXES_AND_STEMS = "affixes-3"  # also the known stem at a word's start, and the known word at its end
 BILSTM = "bilstm-1"
 LSTM = "lstm-1"  # from left to right only, which makes a parser incremental
 SLOTS = "slots-1"  # the words s0, s1, s2 and b0
@@ -75,7 +76,7 @@ class Pretrained(Part):
 
 
 ROLES: dict[str, tuple[type[Part], tuple[str, ...]]] = {
-    "inputs": (Inputs, (AFFIXES, CHARACTERS, LONG_AFFIXES)),
+    "inputs": (Inputs, (AFFIXES, CHARACTERS, LONG_AFFIXES, AFFIXES_AND_STEMS)),
     "encoder": (Layers, (BILSTM, LSTM)),
     "state_features": (Layers, (SLOTS, SLOTS_AND_FACTS_1, SLOTS_AND_FACTS)),
     "labeller": (Part, (FROM_ARC, FROM_STATE)),

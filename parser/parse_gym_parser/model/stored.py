@@ -11,8 +11,9 @@ from parse_gym.files import StrPath
 from parse_gym.model_files import ModelFormat
 from parse_gym.transitions.system import System
 from parse_gym_parser.model.blueprint import Blueprint
+from parse_gym_parser.model.lexicon import Lexicon
 from parse_gym_parser.model.migration import migrate
-from parse_gym_parser.model.parts import Architecture
+from parse_gym_parser.model.parts import AFFIXES_AND_STEMS, Architecture
 from parse_gym_parser.model.segmentation import DECISIONS, Segmentation
 from parse_gym_parser.model.tagset import Tagset
 from parse_gym_parser.model.vocabulary import ROOT_LABEL, Vocabulary
@@ -41,6 +42,7 @@ class Model:
             "system": blueprint.system.to_dict(),
             "parts": asdict(blueprint.architecture),
             "keys": blueprint.vocabulary.keys,
+            "lexicon": blueprint.vocabulary.lexicon and vars(blueprint.vocabulary.lexicon),
             "labels": blueprint.vocabulary.labels,
             "root_labels": blueprint.vocabulary.root_labels,
             "segmentation": self.segmentation and self.segmentation.to_dict(),
@@ -62,8 +64,9 @@ class Model:
         with PARSER_FORMAT.read(Path(path, PARSER_FILE) if Path(path).is_dir() else path) as (tensors, description):
             migrate(tensors, description)
             architecture = Architecture.from_dict(description["parts"])
-            labels = description["labels"], description.get("root_labels", [ROOT_LABEL])
-            vocabulary = Vocabulary(architecture.inputs.name, description["keys"], *labels)
+            inputs, root_labels = architecture.inputs.name, description.get("root_labels", [ROOT_LABEL])
+            lexicon = Lexicon.from_dict(description["lexicon"]) if inputs == AFFIXES_AND_STEMS else None
+            vocabulary = Vocabulary(inputs, description["keys"], description["labels"], root_labels, lexicon)
             tagset = Tagset.from_dict(description["tagset"]) if architecture.tagger else None
             blueprint = Blueprint(System.from_dict(description["system"]), architecture, vocabulary, tagset)
             weights = {name: tensor.astype(np.float32) for name, tensor in tensors.items()}

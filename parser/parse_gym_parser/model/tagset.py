@@ -12,6 +12,7 @@ import numpy as np
 
 from parse_gym.treebank import Sentence
 from parse_gym_parser.model.edit_scripts import CASES, MOST_CANDIDATES, UNCHANGED, EditScript, ScriptIndex
+from parse_gym_parser.model.lemma_endings import LemmaEndings
 from parse_gym_parser.model.vocabulary import NO_LABEL, column
 
 EMPTY = "_"
@@ -107,6 +108,10 @@ class Tagset:
     @cached_property
     def index(self) -> ScriptIndex:
         return ScriptIndex(self.scripts)
+
+    @cached_property
+    def endings(self) -> LemmaEndings:
+        return LemmaEndings((lemma, key.rpartition("\t")[2]) for key, lemma in self.lemmas.items())
 
     def candidates(self, forms: Sequence[str]) -> np.ndarray:
         """The scripts that fit each form, padded with NO_SCRIPT."""

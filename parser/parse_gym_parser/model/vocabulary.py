@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, count
 from unicodedata import normalize
 
@@ -13,6 +13,7 @@ from parse_gym.errors import ParseGymError
 from parse_gym.treebank import Sentence
 from parse_gym.trees.heads import MAX_WORDS
 from parse_gym_parser.model import parts
+from parse_gym_parser.model.lexicon import LEXICON_KEYS, Lexicon
 from parse_gym_parser.model.spelling import PLAIN_MARKS
 
 ROOT_LABEL = "root"
@@ -50,6 +51,10 @@ def _form_and_more_affixes(form: str) -> list[str]:
     return [*_form_and_affixes(plain), "5" + low[-5:], "r" + low[:3], "t" + low[:6]]
 
 
+def _affixes_and_stem(lexicon: Lexicon, form: str) -> list[str]:
+    return _form_and_more_affixes(form) + lexicon.keys_of(form.lower())
+
+
 def _characters(form: str) -> list[str]:
     half = MAX_CHARACTERS // 2
     return ["<w>", *(form if len(form) <= MAX_CHARACTERS else form[:half] + form[-half:]), "</w>"]
@@ -68,24 +73,16 @@ class Channel:
         return self.split(normalize("NFC", cell))  # some editors and PDFs store accents apart from their letters
 
 
-CHANNELS = {
-    parts.CHARACTERS: {
-        "form": Channel("forms", _whole, 1),
-        "upos": Channel("upos", _tag, 1),
-        "feats": Channel("feats", _tag, 1),
-        "characters": Channel("forms", _characters, MAX_CHARACTERS + 2),
-    },
-    parts.AFFIXES: {
-        "form": Channel("forms", _form_and_affixes, 8, min_count=2),
-        "upos": Channel("upos", _tag, 1),
-        "feats": Channel("feats", _features, MAX_FEATURES),
-    },
-    parts.LONG_AFFIXES: {
-        "form": Channel("forms", _form_and_more_affixes, 11, min_count=2),
-        "upos": Channel("upos", _tag, 1),
-        "feats": Channel("feats", _features, MAX_FEATURES),
-    },
-}
+def _channels(inputs: str, lexicon: Lexicon | None) -> dict[str, Channel]:
+    upos = Channel("upos", _tag, 1)
+    if inputs == parts.CHARACTERS:
+        form, characters = Channel("forms", _whole, 1), Channel("forms", _characters, MAX_CHARACTERS + 2)
+        return {"form": form, "upos": upos, "feats": Channel("feats", _tag, 1), "characters": characters}
+    split, width = (_form_and_affixes, 8) if inputs == parts.AFFIXES else (_form_and_more_affixes, 11)
+    if lexicon is not None:
+        split, width = partial(_affixes_and_stem, lexicon), width + LEXICON_KEYS
+    form = Channel("forms", split, width, min_count=2)
+    return {"form": form, "upos": upos, "feats": Channel("feats", _features, MAX_FEATURES)}
 
 
 @dataclass(frozen=True)
@@ -106,21 +103,29 @@ class Vocabulary:
         keys: Mapping[str, Sequence[str]],
         labels: Sequence[str],
         root_labels: Sequence[str] = (ROOT_LABEL,),
+        lexicon: Lexicon | None = None,
     ) -> None:
-        self.inputs, self.channels, self.root_labels = inputs, CHANNELS[inputs], list(root_labels)
+        self.inputs, self.lexicon, self.root_labels = inputs, lexicon, list(root_labels)
+        self.channels = _channels(inputs, lexicon)
         self.keys, self.labels = {name: list(keys[name]) for name in self.channels}, list(labels)
         self._look_up = {name: _cached_look_up(channel, keys[name]) for name, channel in self.channels.items()}
         if not self.root_labels or not all(isinstance(label, str) for label in self.labels + self.root_labels):
             raise ValueError("a label is no text")
 
     def __reduce__(self) -> tuple[type, tuple]:
-        return Vocabulary, (self.inputs, self.keys, self.labels, self.root_labels)  # the caches cannot be pickled
+        """The caches cannot be pickled."""
+        return Vocabulary, (self.inputs, self.keys, self.labels, self.root_labels, self.lexicon)
 
     @classmethod
-    def collect(cls, inputs: str, sentences: Sequence[Sentence], as_in_format_1: bool = False) -> "Vocabulary":
+    def collect(
+        cls, inputs: str, sentences: Sequence[Sentence], as_in_format_1: bool = False, lexicon: Lexicon | None = None
+    ) -> "Vocabulary":
         """Format 1 took "_" for a label, and learned none for the root's word."""
+        if inputs == parts.AFFIXES_AND_STEMS and lexicon is None:
+            cells = (column(sentences, name) for name in ("forms", "lemmas", "upos"))
+            lexicon = Lexicon.collect(zip(*cells, strict=True))
         keys = {}
-        for name, channel in CHANNELS[inputs].items():
+        for name, channel in _channels(inputs, lexicon).items():
             counts: Counter[str] = Counter()
             for cell, times in Counter(column(sentences, channel.column)).items():
                 for key in channel.keys_of(cell):
@@ -129,13 +134,15 @@ class Vocabulary:
         arcs = {(label, head == 0) for one in sentences for label, head in zip(one.deprels, one.heads, strict=True)}
         used = sorted(arc for arc in arcs if (not arc[1] if as_in_format_1 else arc[0] != "_"))
         labels = [label for label, is_root in used if not is_root and not is_root_label(label)]
-        return cls(inputs, keys, labels or ["dep"], [label for label, is_root in used if is_root] or [ROOT_LABEL])
+        root_labels = [label for label, is_root in used if is_root]
+        return cls(inputs, keys, labels or ["dep"], root_labels or [ROOT_LABEL], lexicon)
 
-    def joined(self, new: "Vocabulary") -> "Vocabulary":
-        """With the other's keys and labels after its own."""
+    def grown(self, sentences: Sequence[Sentence]) -> "Vocabulary":
+        """With their keys and labels after its own. The lexicon stays, so that each word keeps the keys that it had."""
+        new = Vocabulary.collect(self.inputs, sentences, lexicon=self.lexicon)
         keys = {name: list(dict.fromkeys(own + new.keys[name])) for name, own in self.keys.items()}
-        labels = (self.labels + new.labels, self.root_labels + new.root_labels)
-        return Vocabulary(self.inputs, keys, *(list(dict.fromkeys(own)) for own in labels))
+        labels, root_labels = self.labels + new.labels, self.root_labels + new.root_labels
+        return Vocabulary(self.inputs, keys, [*dict.fromkeys(labels)], [*dict.fromkeys(root_labels)], self.lexicon)
 
     @property
     def scored_labels(self) -> list[tuple[str, bool]]:

@@ -1,6 +1,6 @@
 """Tags and lemmas from the tagger's hidden layer. `training/tagging.py` is its torch side."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress, pairwise
 from unicodedata import normalize
 
@@ -10,11 +10,13 @@ from parse_gym.jit import lean
 from parse_gym.treebank import Sentence
 from parse_gym_parser.compiled import fixed_point
 from parse_gym_parser.compiled.fixed_point import LARGEST_INPUT, to_fixed
+from parse_gym_parser.model.lemma_endings import LONGEST_ENDING
 from parse_gym_parser.model.stored import Model
 from parse_gym_parser.model.tagset import EMPTY, NO_SCRIPT, Tagset
 from parse_gym_parser.model.vocabulary import column
 
 GIVEN = 1e4  # added to the score of a tag that the user gave, so that the other tags go with it
+RIVAL_SCRIPTS, ENDING_WEIGHT = 6, 1.8  # a script gains so much for each letter of its lemma's known ending
 
 
 class Tagger:
@@ -53,7 +55,7 @@ class Tagger:
     def _choose_lemmas(
         self, sentences: Sequence[Sentence], upos: list[str], hidden: np.ndarray, cases: list[int]
     ) -> list[str]:
-        """The user's lemma, or else the one that the word always had in training, or else the best script's."""
+        """The user's lemma, or else the one that the word always had in training, or else the likeliest."""
         tagset, forms = self._tagset, [normalize("NFC", form) for form in column(sentences, "forms")]
         lemmas = [
             tagset.lemmas.get(f"{form}\t{tag}", "") if given == EMPTY else given
@@ -63,11 +65,23 @@ class Tagger:
         candidates = tagset.candidates([forms[word] for word in words])
         weights, bias = self._weights["scripts.weight"][candidates], self._weights["scripts.bias"][candidates]
         scores = np.where(candidates == NO_SCRIPT, -np.inf, np.einsum("wcu,wu->wc", weights, hidden[words]) + bias)
-        for word, script in zip(words, candidates[np.arange(len(words)), scores.argmax(axis=1)].tolist(), strict=True):
-            lemmas[word] = (
-                normalize("NFC", tagset.scripts[script].apply(forms[word], cases[word])).strip() or forms[word]
-            )
+        best = np.argsort(-scores, axis=1, kind="stable")[:, :RIVAL_SCRIPTS]
+        numbers, rated = (np.take_along_axis(table, best, axis=1).tolist() for table in (candidates, scores))
+        for word, own, ratings in zip(words, numbers, rated, strict=True):
+            lemma = self._likeliest_lemma(forms[word], upos[word], cases[word], zip(own, ratings, strict=True))
+            lemmas[word] = normalize("NFC", lemma).strip() or forms[word]
         return lemmas
+
+    def _likeliest_lemma(self, form: str, upos: str, case: int, scripts: Iterable[tuple[int, float]]) -> str:
+        """Of scripts and their scores, the best first. The network sees no lemma, so endings are judged here."""
+        best, highest = form, -np.inf
+        for number, score in scripts:
+            if score + ENDING_WEIGHT * LONGEST_ENDING <= highest:
+                break
+            lemma = self._tagset.scripts[number].apply(form, case)
+            if (total := score + ENDING_WEIGHT * self._tagset.endings.longest(lemma, upos)) > highest:
+                best, highest = lemma, total
+        return best
 
 
 @lean

@@ -129,7 +129,7 @@ class Examples:
         self._words, self._recipe, self._seed = vocabulary.encode(sentences), recipe, seed
         self._heads, self._lengths = np.concatenate(trees), np.diff(self._words.offsets)
         self._labels = vocabulary.label_numbers(sentences, self._heads)
-        self._form_counts = np.bincount(self._words.rows["form"][self._words.types["form"], 0])
+        self._key_counts = np.bincount(self._words.rows["form"][self._words.types["form"]].ravel())
         self.words = len(self._heads)
         if recipe.batch_sentences:
             self.steps_per_epoch = -(-len(sentences) // recipe.batch_sentences)
@@ -155,7 +155,10 @@ class Examples:
     def _hide(self, rows: dict[str, np.ndarray], lengths: np.ndarray, rng: np.random.Generator) -> None:
         """Make the input look as it will in use: with unknown words, and at times without FEATS or any tags."""
         recipe, forms = self._recipe, rows["form"][:, 0]
-        forms[rng.random(len(forms)) * (recipe.rare_forms + self._form_counts[forms]) < recipe.rare_forms] = NOTHING
+        forms[rng.random(len(forms)) * (recipe.rare_forms + self._key_counts[forms]) < recipe.rare_forms] = NOTHING
+        if recipe.rare_affixes:
+            affixes, rare = rows["form"][:, 1:], recipe.rare_affixes
+            affixes[rng.random((len(forms), 1)) * (rare + self._key_counts[affixes]) < rare] = NOTHING
         draws = np.repeat(rng.random(len(lengths)), lengths)
         rows["upos"][draws < recipe.untagged] = NOTHING
         rows["feats"][draws < min(recipe.untagged * 4 / 3, recipe.untagged + MOST_WITH_UPOS_ONLY)] = NOTHING

@@ -10,7 +10,6 @@ from parse_gym_parser.model.blueprint import Blueprint
 from parse_gym_parser.model.edit_scripts import CASES
 from parse_gym_parser.model.stored import Model
 from parse_gym_parser.model.tagset import Tagset
-from parse_gym_parser.model.vocabulary import Vocabulary
 
 UNLIKELY = -1.0  # the bias of a new output, below that of the least likely old one
 
@@ -18,7 +17,7 @@ UNLIKELY = -1.0  # the bias of a new output, below that of the least likely old 
 def grown(model: Model, sentences: Sequence[Sentence]) -> Model:
     """With room for what is new in `sentences`. It parses as before: new words add nothing, and new labels lose."""
     old, tagset = model.blueprint, model.blueprint.tagset
-    vocabulary = old.vocabulary.joined(Vocabulary.collect(old.vocabulary.inputs, sentences))
+    vocabulary = old.vocabulary.grown(sentences)
     new = replace(old, vocabulary=vocabulary, tagset=tagset and tagset.joined(Tagset.collect(sentences)))
     weights, (old_rows, new_rows) = dict(model.weights), map(_row_names, (old, new))
     for name, shape in new.weight_shapes.items():
@@ -31,12 +30,15 @@ def grown(model: Model, sentences: Sequence[Sentence]) -> Model:
     )
 
 
-def _row_names(blueprint: Blueprint) -> dict[str, Sequence[Hashable]]:
-    """What each row stands for, in the layers that can grow."""
-    vocabulary, tagset = blueprint.vocabulary, blueprint.tagset
-    rows: dict[str, Sequence[Hashable]] = {"labels": vocabulary.scored_labels}
-    rows |= {f"encoder.embeddings.{name}": [None, *keys] for name, keys in vocabulary.keys.items()}
-    if tagset is not None:
+def output_rows(blueprint: Blueprint) -> dict[str, Sequence[Hashable]]:
+    """What each row stands for, in the output layers that can grow."""
+    rows: dict[str, Sequence[Hashable]] = {"labels": blueprint.vocabulary.scored_labels}
+    if (tagset := blueprint.tagset) is not None:
         tags = [(part, tag) for part, classes in enumerate([*tagset.classes, CASES]) for tag in classes]
         rows |= {"tags": tags, "scripts": tagset.scripts}
     return rows
+
+
+def _row_names(blueprint: Blueprint) -> dict[str, Sequence[Hashable]]:
+    keys = blueprint.vocabulary.keys
+    return output_rows(blueprint) | {f"encoder.embeddings.{name}": [None, *own] for name, own in keys.items()}

@@ -23,6 +23,7 @@ from parse_gym_parser.model.blueprint import Blueprint
 from parse_gym_parser.model.features import describe_arcs
 from parse_gym_parser.model.vocabulary import NO_LABEL
 from parse_gym_parser.training.examples import Batch
+from parse_gym_parser.training.growing import output_rows
 from parse_gym_parser.training.losses import LOSSES
 from parse_gym_parser.training.network import Network
 from parse_gym_parser.training.recipes import Recipe
@@ -128,8 +129,9 @@ class Learner:
     def averaged_weights(self) -> dict[str, np.ndarray]:
         """Rounded as in a parser file, so that dev scores are those of the saved model."""
         weights = {name: self._averages[name].cpu().numpy() for name in self._stored}
+        outputs = output_rows(self.blueprint)
         for name, old in self._old.items():
-            if not name.startswith(("labels.", "tags.", "scripts.")):  # or a new output could never overtake an old one
+            if name.partition(".")[0] not in outputs:  # or a new output could never overtake an old one
                 weights[name] = weights[name] + self.recipe.loyalty * (old - weights[name])
         return {name: weight.astype(np.float16).astype(np.float32) for name, weight in weights.items()}
 

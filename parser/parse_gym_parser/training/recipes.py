@@ -23,6 +23,7 @@ class Recipe:
         variational_dropout: Whether a sentence's words share a mask in the encoder (Gal and Ghahramani 2016).
         averaging: The saved weights average about this share of the steps so far.
         rare_forms: A form seen n times is hidden with probability `rare_forms / (rare_forms + n)`.
+        rare_affixes: The same for a form's other keys. One draw serves them all, so the rarest go first.
         untagged: The share of sentences that are shown without UPOS and FEATS.
         exploration: How often a mistake is followed, once `exploration_start` epochs are over.
         temperature: Above 0, the parser's move is drawn from the softmax of its scores over this (Ballesteros et al.
@@ -58,6 +59,7 @@ class Recipe:
     channel_dropout: float = 0.1
     spelling_factor: float = 2.0
     rare_forms: float = 1.0
+    rare_affixes: float = 0.0
     untagged: float = 0.15
     exploration: float = 0.3
     exploration_start: float = 2.0
@@ -136,10 +138,12 @@ def _incremental(recipe: Recipe) -> Recipe:
 def with_tagger(recipe: Recipe) -> Recipe:
     """And a segmenter. Half the sentences are shown without tags, so the network needs a better view of spelling."""
     units = recipe.architecture.encoder.units
-    inputs = replace(recipe.architecture.inputs, name=parts.LONG_AFFIXES, form=units)
+    inputs = replace(recipe.architecture.inputs, name=parts.AFFIXES_AND_STEMS, form=units)
     tagger, segmenter = Layers(parts.TAGS_AND_SCRIPTS, units, layers=1), Part(parts.HASHED_GAPS)
     shape = replace(recipe.architecture, inputs=inputs, tagger=tagger, segmenter=segmenter)
-    return replace(_for_tagging(recipe), architecture=shape, schedule=FixedEpochs(56))
+    return replace(
+        _for_tagging(recipe), architecture=shape, schedule=FixedEpochs(56), rare_affixes=5.0, word_dropout=0.05
+    )
 
 
 def _for_tagging(recipe: Recipe) -> Recipe:
