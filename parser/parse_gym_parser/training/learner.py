@@ -62,6 +62,7 @@ class Learner:
         self._parameters, self._stored = own | tuned, [*blueprint.weight_shapes, *tuned]
         self._averages = {name: weight.detach().clone() for name, weight in self._parameters.items()}
         self._old: Mapping[str, np.ndarray] = {}
+        self._new_rows: dict[str, Tensor] = {}
         self._optimizer = torch.optim.AdamW(
             [{"params": list(group.values())} for group in (own, tuned) if group],
             betas=(0.9, recipe.adam_beta2),
@@ -76,6 +77,9 @@ class Learner:
         for name, old in weights.items():
             self._parameters[name].copy_(torch.from_numpy(old))
             self._averages[name].copy_(self._parameters[name])
+        for name in (f"{layer}.weight" for layer in output_rows(self.blueprint)):
+            if name in weights:
+                self._new_rows[name] = self.network.tensor(np.flatnonzero(~weights[name].any(axis=1)))
 
     @torch.no_grad()
     def standardize_vectors(self, sentences: Sequence[Sentence]) -> None:
@@ -203,7 +207,10 @@ class Learner:
             torch.nn.utils.clip_grad_norm_(weights, recipe.gradient_norm)
         for group, share in zip(self._optimizer.param_groups, (1, recipe.fine_tuning_share), strict=False):
             group["lr"] = rate * share
+        before = {name: self._parameters[name][rows] for name, rows in self._new_rows.items()}
         self._optimizer.step()
+        for name, rows in self._new_rows.items():
+            self._parameters[name][rows] = before[name].lerp(self._parameters[name][rows], recipe.new_output_pace)
         for average, weight in zip(self._averages.values(), weights, strict=True):
             average.lerp_(weight, 1 / (1 + recipe.averaging * step))
 

@@ -35,6 +35,7 @@ class Recipe:
         vector_dropout: Of the dimensions of pretrained vectors.
         fine_tuning_share: The learning rate of a pretrained encoder, as a share of the others'.
         loyalty: When a parser goes on training, all layers but its outputs keep this share of their old weights.
+        new_output_pace: Its new labels, tags and scripts start from zero, so they learn this many times as fast.
         guesses_heads: Whether the head picker fills in the unknown heads of a partial tree before the oracle sees it.
         labels_as_in_format_1: For a run that the first release began.
     """
@@ -71,6 +72,7 @@ class Recipe:
     vector_dropout: float = 0.1
     fine_tuning_share: float = 0.01
     loyalty: float = 0.0
+    new_output_pace: float = 1.0
     guesses_heads: bool = True
     labels_as_in_format_1: bool = False
 
@@ -141,9 +143,8 @@ def with_tagger(recipe: Recipe) -> Recipe:
     inputs = replace(recipe.architecture.inputs, name=parts.AFFIXES_AND_STEMS, form=units)
     tagger, segmenter = Layers(parts.TAGS_AND_SCRIPTS, units, layers=1), Part(parts.HASHED_GAPS)
     shape = replace(recipe.architecture, inputs=inputs, tagger=tagger, segmenter=segmenter)
-    return replace(
-        _for_tagging(recipe), architecture=shape, schedule=FixedEpochs(56), rare_affixes=5.0, word_dropout=0.05
-    )
+    recipe = replace(_for_tagging(recipe), rare_affixes=5.0, word_dropout=0.05)
+    return replace(recipe, architecture=shape, schedule=FixedEpochs(56))
 
 
 def _for_tagging(recipe: Recipe) -> Recipe:
@@ -156,7 +157,8 @@ def continuing(shape: Architecture) -> Recipe:
     recipe = BASE if shape.encoder.units >= BASE.architecture.encoder.units else SMALL
     recipe = replace(_for_tagging(recipe) if shape.tagger else recipe, architecture=shape, schedule=FixedEpochs(20))
     recipe = replace(recipe, tag_weight=0.0, head_weight=recipe.head_weight * (shape.head_picker is not None))
-    return replace(recipe, learning_rate=2e-3, weight_decay=0.0, exploration_start=0.0, loyalty=0.5)
+    recipe = replace(recipe, learning_rate=2e-3, weight_decay=0.0, exploration_start=0.0)
+    return replace(recipe, loyalty=0.5, new_output_pace=10.0)
 
 
 def with_encoder(recipe: Recipe, encoder: str, fine_tune: bool) -> Recipe:
