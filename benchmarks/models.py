@@ -7,6 +7,7 @@ import os
 import platform
 import re
 from pathlib import Path
+from unittest.mock import patch
 
 from parse_gym import Treebank, load_oracle
 from parse_gym.treebank import find_splits
@@ -52,4 +53,5 @@ def trained(models: Path, treebank: str, kind: str, seed: int = 1) -> tuple[Pars
 
     splits, out = find_splits(folder_of(treebank)), model_folder(models, treebank, kind, seed)
     oracle = load_oracle("learned", "swap")
-    return train_parser(splits.train, splits.dev, oracle=oracle, out=out, seed=seed, resume=True, **KINDS[kind])
+    with patch.dict(os.environ, PARSE_GYM_CACHE=f"{out}.cache"):  # so that each run's time includes its encoding
+        return train_parser(splits.train, splits.dev, oracle=oracle, out=out, seed=seed, resume=True, **KINDS[kind])

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from parse_gym import generate_trees, load_oracle, load_system
+from parse_gym import Sentence, generate_trees, load_oracle, load_system
 from parse_gym.treebank import toy_treebank
 from parse_gym_parser.model.blueprint import Blueprint
 from parse_gym_parser.model.vocabulary import Vocabulary
@@ -43,3 +43,12 @@ def test_an_epoch_shows_every_tree_once(recipe):
     assert sorted(shown) == sorted(heads_of(sentences))
     if recipe is PAPER:
         assert sorted(len(batch.offsets) - 1 for batch in batches) == [5] + [10] * 9
+
+
+def test_an_affix_seen_n_times_is_hidden_as_often_as_the_recipe_says():
+    words = Sentence.from_words(["aa"] * 2 + ["bbb"] * 18).with_tree([0] + [1] * 19, ["root"] + ["dep"] * 19)
+    recipe = replace(BASE, rare_affixes=2.0, spelling_factor=0.0)
+    blueprint = Blueprint(None, recipe.architecture, Vocabulary.collect(recipe.architecture.inputs.name, [words]))
+    examples, rng = Examples([words], heads_of([words]), blueprint, recipe, 0), np.random.default_rng(0)
+    hidden = np.mean([examples.batch(0, rng).rows["form"][:, 1] == 0 for _ in range(500)], axis=0)
+    assert [hidden[:2].mean(), hidden[2:].mean()] == pytest.approx([2 / 4, 2 / 20], abs=0.04)

@@ -51,10 +51,20 @@ def test_a_stored_parser_parses_as_recorded_and_without_torch(name):
         assert confidences == pytest.approx(expected["confidences"], abs=0.01)
 
 
-def test_a_stored_model_reads_text_as_recorded():
-    recorded = list(read_sentences(STORED / "text-v2" / "parses.conllu"))
+@pytest.mark.parametrize("name", ["text-v2", "stems-v2"])
+def test_a_stored_model_reads_text_as_recorded(name):
+    recorded = list(read_sentences(STORED / name / "parses.conllu"))
     text = "".join(one.original_text for one in recorded)
-    assert conllu_of(Parser.load(STORED / "text-v2").parse_text(text, beam=2)) == conllu_of(recorded)
+    assert conllu_of(Parser.load(STORED / name).parse_text(text, beam=2)) == conllu_of(recorded)
+
+
+@pytest.mark.parametrize("words", [{"dog": ["NOUN", 4, "NOUN"]}, {"dog": [1, 0, ""]}, {"dog": []}, None])
+def test_a_lexicon_that_makes_no_sense_is_refused(words, tmp_path):
+    with PARSER_FORMAT.read(STORED / "stems-v2" / PARSER_FILE) as (tensors, description):
+        del description["kind"], description["format_version"]
+    PARSER_FORMAT.write(tmp_path / PARSER_FILE, tensors, description | {"lexicon": {"stems": {}, "words": words}})
+    with pytest.raises(ParseGymError, match="damaged parser file"):
+        Parser.load(tmp_path)
 
 
 @pytest.mark.parametrize("name", ["tuned-v1", "paper-v1"])

@@ -9,6 +9,7 @@ from parse_gym.jit import lean
 from parse_gym.treebank import Sentence
 from parse_gym_parser.compiled import fixed_point
 from parse_gym_parser.compiled.fixed_point import LARGEST_INPUT, Matrix, to_fixed
+from parse_gym_parser.compiled.form_rows import FormRows
 from parse_gym_parser.compiled.lstm import RunningLSTM, pack_lstm, run_layer
 from parse_gym_parser.compiled.scorer import sum_rows
 from parse_gym_parser.model.blueprint import FILTER_WIDTHS
@@ -26,6 +27,8 @@ class CompiledEncoder:
 
     def __init__(self, model: Model, vectors: WordVectors | None = None) -> None:
         self._blueprint, self._weights, self._vectors = model.blueprint, model.weights_in("encoder"), vectors
+        vocabulary = model.blueprint.vocabulary
+        self._form_rows = None if vocabulary.lexicon is None else FormRows(vocabulary.keys["form"], vocabulary.lexicon)
         layers = range(model.blueprint.architecture.encoder.layers)
         self._layers = [[self._lstm(layer, way) for way in model.blueprint.directions] for layer in layers]
         self._filters = self._widened_filters() if "characters" in model.blueprint.input_widths else None
@@ -47,7 +50,7 @@ class CompiledEncoder:
             self._pretrained = fixed_point.pack(weight, bias, LARGEST_INPUT)
 
     def encode(self, sentences: Sequence[Sentence]) -> list[np.ndarray]:
-        words = self._blueprint.vocabulary.encode(sentences)
+        words = self._blueprint.vocabulary.encode(sentences, self._form_rows)
         layers = [self._inputs(words)]
         if self._vectors is not None:
             standard = (self._vectors(sentences) - self._weights["vector_mean"]) * self._weights["vector_scale"]

@@ -9,6 +9,7 @@ from unicodedata import normalize
 
 MOST_WORDS = 60_000
 SHORTEST_STEM, SHORTEST_TAIL, LONGEST_PART = 3, 4, 30
+FIRST_TAIL = 2  # letters that stand before a tail, at least
 LONG = 6  # letters; keys tell no greater lengths apart
 LEXICON_KEYS = 5  # the most that a word gets
 
@@ -55,7 +56,13 @@ class Lexicon:
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Lexicon":
         words = {form: (upos, int(size), stem_upos) for form, (upos, size, stem_upos) in dict(stored["words"]).items()}
-        return cls(dict(stored["stems"]), words)
+        stems = dict(stored["stems"])
+        tags = [*stems.values(), *(tag for upos, _, stem_upos in words.values() for tag in (upos, stem_upos))]
+        if not all(isinstance(tag, str) for tag in tags) or not all(
+            0 <= own[1] <= len(form) for form, own in words.items()
+        ):
+            raise ValueError("its lexicon has no stems and tags")
+        return cls(stems, words)
 
     def keys_of(self, low: str) -> list[str]:
         """Embedding keys for a form's longest stem, for the rest after it, and for its longest tail."""
@@ -69,7 +76,7 @@ class Lexicon:
                 "E" + rest,
                 "S" + low[:size],
             ]
-        for start in range(max(2, length - LONGEST_PART), length - SHORTEST_TAIL + 1):
+        for start in range(max(FIRST_TAIL, length - LONGEST_PART), length - SHORTEST_TAIL + 1):
             if tail := words.get(low[start:]):
                 return [*keys, f"T{tail[0]} {min(length - start, LONG)}"]
         return keys

@@ -25,6 +25,9 @@ CHARACTER_GAP = 4  # between words, so that the widest filter sees only one
 CACHED_STRINGS = 20_000  # for each table
 NO_LABEL = -100
 
+RowsOf = Callable[[list[str]], np.ndarray]
+"""From cells to their rows in an embedding table."""
+
 
 def _whole(text: str) -> list[str]:
     return [text]
@@ -38,17 +41,25 @@ def _features(feats: str) -> list[str]:
     return [] if feats == "_" else feats.split("|")[:MAX_FEATURES]
 
 
+def shape_of(form: str) -> str:
+    shape = "0" if form[:1].isdigit() else "A" if form.isupper() else "Aa" if form[:1].isupper() else "a"
+    return shape if form.isalpha() else shape + "-"
+
+
+def plain_form(form: str) -> str:
+    return form if form.isalnum() else form.translate(PLAIN_MARKS)
+
+
 def _form_and_affixes(form: str) -> list[str]:
     """The form comes first, because training hides it. A key's first character says what kind it is."""
     low = form.lower()
-    shape = "0" if form[:1].isdigit() else "A" if form.isupper() else "Aa" if form[:1].isupper() else "a"
     affixes = ["p" + low[:2], "q" + low[:4], "1" + low[-1:], "2" + low[-2:], "3" + low[-3:], "4" + low[-4:]]
-    return ["=" + low, *affixes, "s" + shape + "-" * (not form.isalpha())]
+    return ["=" + low, *affixes, "s" + shape_of(form)]
 
 
 def _form_and_more_affixes(form: str) -> list[str]:
-    low, plain = form.lower(), form if form.isalnum() else form.translate(PLAIN_MARKS)
-    return [*_form_and_affixes(plain), "5" + low[-5:], "r" + low[:3], "t" + low[:6]]
+    low = form.lower()
+    return [*_form_and_affixes(plain_form(form)), "5" + low[-5:], "r" + low[:3], "t" + low[:6]]
 
 
 def _affixes_and_stem(lexicon: Lexicon, form: str) -> list[str]:
@@ -153,7 +164,8 @@ class Vocabulary:
     def table_size(self, name: str) -> int:
         return len(self.keys[name]) + 1
 
-    def encode(self, sentences: Sequence[Sentence]) -> Words:
+    def encode(self, sentences: Sequence[Sentence], form_rows: RowsOf | None = None) -> Words:
+        """`form_rows` may stand in for the look-up of forms."""
         if not all(1 <= len(one.forms) == len(one.upos) == len(one.feats) <= MAX_WORDS for one in sentences):
             raise ParseGymError(
                 f"a sentence needs 1 to {MAX_WORDS:,} forms, and as many upos and feats: one was edited"
@@ -162,8 +174,7 @@ class Vocabulary:
         types, rows = {}, {}
         for name, channel in self.channels.items():
             cells, types[name] = columns[channel.column]
-            found = chain.from_iterable(map(self._look_up[name], cells))
-            rows[name] = np.fromiter(found, np.int64, len(cells) * channel.width).reshape(-1, channel.width)
+            rows[name] = (form_rows if form_rows and name == "form" else self._look_up[name])(cells)
         return Words(np.cumsum([0, *map(len, sentences)]), types, rows)
 
     def label_numbers(self, sentences: Sequence[Sentence], heads: np.ndarray) -> np.ndarray:
@@ -203,7 +214,7 @@ def distinct(cells: list[str]) -> tuple[list[str], np.ndarray]:
     return list(numbers), np.fromiter(map(numbers.__getitem__, cells), np.int64, len(cells))
 
 
-def _cached_look_up(channel: Channel, keys: Sequence[str]) -> Callable[[str], tuple[int, ...]]:
+def _cached_look_up(channel: Channel, keys: Sequence[str]) -> RowsOf:
     numbers, padding = dict(zip(keys, count(1))), (NOTHING,) * channel.width
 
     @lru_cache(CACHED_STRINGS)
@@ -211,4 +222,8 @@ def _cached_look_up(channel: Channel, keys: Sequence[str]) -> Callable[[str], tu
         keys = channel.keys_of(cell)
         return tuple(map(numbers.get, keys, padding)) + padding[len(keys) :]
 
-    return look_up
+    def rows_of(cells: list[str]) -> np.ndarray:
+        found = chain.from_iterable(map(look_up, cells))
+        return np.fromiter(found, np.int64, len(cells) * channel.width).reshape(-1, channel.width)
+
+    return rows_of
