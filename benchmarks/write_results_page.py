@@ -39,6 +39,7 @@ OTHER_PAGES = {
             parser.from_words,
             parser.gold_tags,
             parser.speed,
+            parser.products,
             parser.encoders,
             parser.annotation,
             parser.training_layers,

@@ -63,16 +63,15 @@ def raw_text(results: Path) -> Section:
 
 
 def from_words(results: Path) -> Section:
-    cells = [("greedy", "UPOS"), ("greedy", "LAS"), ("beam 8", "LAS")]
     rows = [
         [
             *_names(treebank, kind, runs),
-            *(number(mean(runs, f"words, {search}", key)) for search, key in cells),
+            MISSING if kind == "parser-only" else number(mean(runs, "words, greedy", "UPOS")),
+            *(number(mean(runs, f"words, {search}", "LAS")) for search in ("greedy", "beam 8")),
             number(udpipe(treebank, "LAS from words")),
             f"{fmean(run['cpu_minutes'] for run in runs):.1f}",
         ]
         for (treebank, kind), runs in accuracy_runs(results).items()
-        if kind != "parser-only"
     ]
     processors = sorted({run["processor"] for runs in accuracy_runs(results).values() for run in runs})
     about = (
@@ -130,6 +129,23 @@ def speed(results: Path) -> Section:
     return table_section("Speed", "python benchmarks/parser_speed.py models", about, header, rows)
 
 
+def products(results: Path) -> Section:
+    stored = load_json(results / "products.json") or {"runs": {}, "processor": "", "has_avx512": False}
+    shapes = list(stored["runs"].values())
+    rows = [
+        [name, *(str(shape[name]["billions_a_second"]) for shape in shapes), number(own["error_percent"])]
+        for shape in shapes[:1]
+        for name, own in shape.items()
+    ]
+    about = (
+        "Matrix products take about half of the time of parsing. These are billions of multiplications a second on "
+        f"one core ({stored['processor']}{', with AVX-512' * stored['has_avx512']}), for random matrices of two "
+        "shapes. The error is the first shape's, as a share of the results' standard deviation."
+    )
+    line = "OMP_NUM_THREADS=1 python benchmarks/products.py"
+    return table_section("Matrix products", line, about, ["Product", *stored["runs"], "Error, %"], rows)
+
+
 def encoders(results: Path) -> Section:
     runs, parts = load_runs(results / "encoders.json", "task"), []
     for run in runs.get("speed", []):
@@ -162,7 +178,8 @@ def annotation(results: Path) -> Section:
             },
         ),
         "partial": (
-            "This is the test LAS after training on all the annotation, or on a random half of it.",
+            "This is the test LAS after training on all the annotation, or on a random half of it. These models\n"
+            "have the inputs `affixes-2`, without stems.",
             {"all": "All", "half the heads": "Half the heads and labels", "half the sentences": "Half the sentences"},
         ),
         "from": (

@@ -58,9 +58,8 @@ class Lexicon:
         words = {form: (upos, int(size), stem_upos) for form, (upos, size, stem_upos) in dict(stored["words"]).items()}
         stems = dict(stored["stems"])
         tags = [*stems.values(), *(tag for upos, _, stem_upos in words.values() for tag in (upos, stem_upos))]
-        if not all(isinstance(tag, str) for tag in tags) or not all(
-            0 <= own[1] <= len(form) for form, own in words.items()
-        ):
+        stems_fit = all(0 <= size <= len(form) for form, (_, size, _) in words.items())
+        if not stems_fit or not all(isinstance(tag, str) for tag in tags):
             raise ValueError("its lexicon has no stems and tags")
         return cls(stems, words)
 
