@@ -32,8 +32,8 @@ SECTIONS += [teaching.incremental, teaching.perceptron, teaching.systems]
 OTHER_PAGES = {
     "results-parser.md": (
         "# Measurements of the parser\n\nAll scores are on test sets, with the default settings, which were chosen on "
-        "Hungarian's dev set. They are of one\nseed unless a row says otherwise, and seeds differ by a few tenths of a "
-        "point. Search is greedy unless a column\nsays beam. [Scoring](scoring.md) defines the metrics.",
+        "the dev sets of hu and et. They are of one\nseed unless a row says otherwise, and seeds differ by a few "
+        "tenths of a point. Search is greedy unless a column\nsays beam. [Scoring](scoring.md) defines the metrics.",
         [
             parser.raw_text,
             parser.from_words,
