@@ -14,7 +14,9 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 from parse_gym.progress import notice
@@ -77,12 +79,23 @@ def _compiler(*, has_wrapper: bool, **options: Any) -> Callable[[Compiled], Comp
         function.__qualname__ += f"_{_digest(function)}"  # the cache file takes this name
         dispatcher = numba.njit(**options)(function)
         with suppress(RuntimeError):  # no cache folder is writable
-            dispatcher.enable_caching()
+            dispatcher._cache = _QuickCache(function)
         if not has_wrapper:
             dispatcher.__class__ = _Unwrapped
         return dispatcher
 
     return decorate
+
+
+class _QuickCache(FunctionCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import its whole compiler, and SciPy with it, which is a quarter of a short command.
+
+        Only a kernel that hashed a `str` would need a symbol from those imports.
+        """
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 class _Unwrapped(CPUDispatcher):

@@ -40,3 +40,14 @@ def test_compiling_is_announced_once_and_is_not_on_the_clock(tmp_path):
             [sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True
         )
         assert (result.stderr.count("Compiling"), result.stdout) == (notices, printed)
+
+
+def test_cached_code_that_allocates_runs_without_the_compiler(tmp_path):
+    kernel = "import numpy as np\nfrom parse_gym.jit import compiled\n\n@compiled\ndef ones():\n    return np.ones(3)\n"
+    (tmp_path / "kernel.py").write_text(kernel)
+    code = "import sys, kernel; print(kernel.ones().sum(), 'numba.np.arraymath' in sys.modules)"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    for printed in "3.0 True\n", "3.0 False\n":
+        assert (
+            subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment, text=True) == printed
+        )
