@@ -19,7 +19,7 @@ from parse_gym.treebank import score
 from parse_gym_parser import distill_parser
 from parse_gym_parser.training.dev_check import without_tags
 
-SENTENCES, BATCH = 192, 32
+SENTENCES, BATCH, TURNS = 192, 32, 5
 TEXTS = [("en_lines", "train"), ("en_lines", "dev"), ("English-EWT", "dev"), ("English-EWT", "test")]
 
 
@@ -58,7 +58,8 @@ def distillation(models: Path) -> dict:
     options = {"oracle": load_oracle("learned", "swap"), "out": out, "seed": 1, "resume": True}
     parsers["student"] = distill_parser(parsers["teacher"], train, dev, text=text, **options)[0]
     found = {name: round(score(test, one.parse(map(without_tags, test))).las, 2) for name, one in parsers.items()}
-    rates = {f"{name}_speed": words_a_second(parsers[name].parse, text) for name in ("base", "student")}
+    turns = [{name: words_a_second(parsers[name].parse, text) for name in ("base", "student")} for _ in range(TURNS)]
+    rates = {f"{name}_speed": max(turn[name] for turn in turns) for name in turns[0]}
     return found | rates | {"words": sum(map(len, text))}
 
 

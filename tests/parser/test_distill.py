@@ -1,12 +1,14 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from parse_gym import ParseGymError, Treebank, load_oracle
 from parse_gym.treebank import score, toy_treebank, write_sentences
-from parse_gym_parser import Parser, distill_parser
+from parse_gym_parser import Parser, distill_parser, train_parser
 from parse_gym_parser.cli.distill import distill
 from parse_gym_parser.training.distill import SILVER_FILE
+from parse_gym_parser.training.recipes import BASE, with_silver
 from parse_gym_parser.training.schedules import FixedEpochs
 from tests.commands import invoke
 from tests.parser.conftest import TINY
@@ -52,3 +54,31 @@ def test_the_command_takes_several_texts_and_spares_the_teacher(folders, tmp_pat
         distill(
             str(folders["tuned"]), str(tmp_path / "gold"), [str(tmp_path / "a")], str(folders["tuned"]), overwrite=True
         )
+
+
+def test_silver_trees_are_not_held_out_and_leave_the_segmenter_as_the_gold_ones_teach_it(train, tmp_path):
+    gold, silver = toy_treebank(40, 7), toy_treebank(90, 9)
+    (alone, _), (both, report) = (
+        train(tmp_path / name, recipe="tagger", train=gold, dev=None, epochs=1, silver=more)
+        for name, more in [("alone", None), ("both", silver)]
+    )
+    assert (report.trees, report.trees_held_out) == (36 + 90, 4)
+    for name, weights in alone._model.segmentation.weights.items():
+        assert np.array_equal(both._model.segmentation.weights[name], weights)
+    with pytest.raises(ParseGymError, match="silver trees"):
+        train(tmp_path / "both", recipe="tagger", train=gold, dev=None, epochs=1, resume=True)
+
+
+def test_only_the_gold_trees_are_repeated(tmp_path):
+    gold, silver = toy_treebank(20, 7), toy_treebank(50, 9)
+    recipe = replace(TINY["tuned"], schedule=FixedEpochs(1), batch_sentences=10, gold_repeats=3)
+    _, report = train_parser(gold, gold, silver=silver, oracle=load_oracle("static"), recipe=recipe, out=tmp_path)
+    assert (report.trees, report.steps) == (70, (3 * 20 + 50) / 10)
+
+
+@pytest.mark.parametrize(
+    ("words", "repeats", "dropout"), [(0, 1, 0.3), (1_000, 1, 0.24), (3_000, 2, 0.21), (99_000, 3, 0.1812)]
+)
+def test_more_silver_means_more_repeats_and_less_dropout(words, repeats, dropout):
+    recipe = with_silver(BASE, 1_000, words)
+    assert (recipe.gold_repeats, recipe.dropout) == (repeats, pytest.approx(dropout))

@@ -12,7 +12,6 @@ from parse_gym.treebank import Sentence, Treebank, write_sentences
 from parse_gym_parser.analysis import USUAL_BEAM
 from parse_gym_parser.chunks import as_sentences
 from parse_gym_parser.parser import Parser
-from parse_gym_parser.training.examples import hold_out
 from parse_gym_parser.training.report import TrainingReport
 from parse_gym_parser.training.run_files import parser_run
 from parse_gym_parser.training.train import train_parser
@@ -37,31 +36,23 @@ def distill_parser(
 
     `text` has sentences, as `Parser.parse` takes them. The other arguments are those of `train_parser`.
     """
-    gold: Sequence[Sentence] = Treebank.load(train, partial=True)
-    gold, held = (
-        hold_out(gold) if dev is None else (gold, Treebank.load(dev, partial=True))
-    )  # never the teacher's trees
-    sentences, path = _new_sentences(text, [*gold, *held]), Path(out, SILVER_FILE)
+    gold, held = Treebank.load(train, partial=True), None if dev is None else Treebank.load(dev, partial=True)
+    sentences, path = _new_sentences(text, [*gold, *(held or ())]), Path(out, SILVER_FILE)
     with parser_run(out).claim(resume=resume, overwrite=overwrite) as run:
-        if run.is_stopped or run.is_finished:
-            silver = list(Treebank.load(path))
-            if [one.forms for one in silver] != [one.forms for one in sentences]:
-                raise FileError(out, f"was distilled from another text: start again with {option('overwrite')}")
-        else:
-            silver = []
+        if not (run.is_stopped or run.is_finished):
+            parses = []
             for parsed in teacher.stream(sentences, tag=bool(teacher.tag_columns), beam=USUAL_BEAM):
-                silver.append(parsed)
+                parses.append(parsed)
                 if progress is not None:
-                    progress(0.0, f"the teacher has parsed {len(silver):,} of {len(sentences):,} sentences")
+                    progress(0.0, f"the teacher has parsed {len(parses):,} of {len(sentences):,} sentences")
             run.discard()
-            write_sentences(silver, path)
-            silver = list(Treebank.load(path))  # as a resumed run will have them
-        both = Treebank([*gold, *silver], partial=True)
-        parser, report = train_parser(
-            both, Treebank(held, partial=True), oracle=oracle, out=out, resume=resume, progress=progress, **options
+            write_sentences(parses, path)
+        silver = Treebank.load(path)
+        if (run.is_stopped or run.is_finished) and [one.forms for one in silver] != [one.forms for one in sentences]:
+            raise FileError(out, f"was distilled from another text: start again with {option('overwrite')}")
+        return train_parser(
+            gold, held, silver=silver, oracle=oracle, out=out, resume=resume, progress=progress, **options
         )
-    report.trees_held_out = len(held) if dev is None else 0
-    return parser, report
 
 
 def _new_sentences(text: Iterable[Any], annotated: Sequence[Sentence]) -> list[Sentence]:

@@ -98,6 +98,12 @@ def lift_until_derivable(system: System, trees: Sequence[list[int]]) -> list[lis
     return lifted
 
 
+def places_of(chosen: Sequence[Sentence], sentences: Sequence[Sentence]) -> list[int]:
+    """Where these very objects are among the sentences."""
+    identities = set(map(id, chosen))
+    return [index for index, one in enumerate(sentences) if id(one) in identities]
+
+
 def fingerprint(sentences: Sequence[Sentence], columns: str = "forms upos feats heads deprels") -> str:
     digest = hashlib.sha256()
     for one in sentences:

@@ -9,6 +9,9 @@ from parse_gym_parser.model import parts
 from parse_gym_parser.model.parts import Architecture, Inputs, Layers, Part
 from parse_gym_parser.training.schedules import SCHEDULES, SMALL_TREEBANK_WORDS, EarlyStopping, FixedEpochs
 
+GOLD_TO_SILVER, MOST_GOLD_REPEATS = 2 / 3, 3  # gold words for each silver word of an epoch, and the most times each
+DROPOUT_SPARED = 0.4  # as a share, if all words were silver
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -37,6 +40,7 @@ class Recipe:
         loyalty: When a parser goes on training, all layers but its outputs keep this share of their old weights.
         new_output_pace: Its new labels, tags and scripts start from zero, so they learn this many times as fast.
         guesses_heads: Whether the head picker fills in the unknown heads of a partial tree before the oracle sees it.
+        gold_repeats: How often each gold tree comes in an epoch. A silver tree, which a model made, comes once.
         labels_as_in_format_1: For a run that the first release began.
     """
 
@@ -74,6 +78,7 @@ class Recipe:
     loyalty: float = 0.0
     new_output_pace: float = 1.0
     guesses_heads: bool = True
+    gold_repeats: int = 1
     labels_as_in_format_1: bool = False
 
     @classmethod
@@ -159,6 +164,14 @@ def continuing(shape: Architecture) -> Recipe:
     recipe = replace(recipe, tag_weight=0.0, head_weight=recipe.head_weight * (shape.head_picker is not None))
     recipe = replace(recipe, learning_rate=2e-3, weight_decay=0.0, exploration_start=0.0)
     return replace(recipe, loyalty=0.5, new_output_pace=10.0)
+
+
+def with_silver(recipe: Recipe, gold_words: int, silver_words: int) -> Recipe:
+    """Silver trees must not drown the gold ones, and they guard against overfitting as dropout does."""
+    repeats = min(MOST_GOLD_REPEATS, max(1, round(GOLD_TO_SILVER * silver_words / gold_words)))
+    kept = 1 - DROPOUT_SPARED * silver_words / (gold_words + silver_words)
+    dropout, hidden_dropout = kept * recipe.dropout, kept * recipe.hidden_dropout
+    return replace(recipe, gold_repeats=repeats, dropout=dropout, hidden_dropout=hidden_dropout)
 
 
 def with_encoder(recipe: Recipe, encoder: str, fine_tune: bool) -> Recipe:

@@ -25,11 +25,11 @@ from parse_gym_parser.model.tagset import Tagset
 from parse_gym_parser.model.vocabulary import Vocabulary
 from parse_gym_parser.parser import Parser
 from parse_gym_parser.training import run_files
-from parse_gym_parser.training.examples import Examples, check_sentences, fingerprint, hold_out, teachable
+from parse_gym_parser.training.examples import Examples, check_sentences, fingerprint, hold_out, places_of, teachable
 from parse_gym_parser.training.growing import grown
 from parse_gym_parser.training.learner import Learner
 from parse_gym_parser.training.loop import Loop
-from parse_gym_parser.training.recipes import Recipe, continuing, find_recipe
+from parse_gym_parser.training.recipes import Recipe, continuing, find_recipe, with_silver
 from parse_gym_parser.training.report import TrainingReport
 from parse_gym_parser.training.segmenting import train_segmenter
 from parse_gym_parser.training.teachers import as_oracle
@@ -49,6 +49,7 @@ def train_parser(
     encoder: StrPath | None = None,
     fine_tune: bool = False,
     start_from: StrPath | None = None,
+    silver: Treebank | StrPath | Sequence[StrPath] | None = None,
     seed: int = 0,
     minutes: float | None = None,
     all_trees: bool = False,
@@ -72,6 +73,8 @@ def train_parser(
         fine_tune: Train that encoder too, which calls for a GPU.
         start_from: The folder of a parser that is to go on learning. Without `dev`, nothing is held out then, and
             the dev scores are those of training sentences.
+        silver: More training trees, which a model made. They count for less than the gold ones, are never held out,
+            and do not teach the segmenter, since their text's spacing may be lost.
         seed: The same seed repeats a CPU run exactly, unless `minutes` cuts it short.
         minutes: Hurry the schedule, if need be, to end in this time.
         all_trees: Keep the trees that the system cannot derive. The tuned recipe always does.
@@ -100,6 +103,12 @@ def train_parser(
     is_dev_apart = dev is not None or start is None
     rest, dev_sentences = hold_out(sentences) if dev is None else (sentences, Treebank.load(dev, partial=True))
     sentences = rest if is_dev_apart else sentences
+    gold = sentences
+    if silver is not None:
+        silver = Treebank.load(silver, partial=True)
+        sentences, treebanks = [*gold, *silver], treebanks + describe_sources(silver)
+        if recipe == "tuned" and start is None:
+            plan = with_silver(plan, sum(map(len, gold)), sum(map(len, silver)))
     check_sentences(sentences)
     check_sentences(dev_sentences, "dev")
     all_trees, run = all_trees or plan.all_trees, run_files.parser_run(out)
@@ -114,6 +123,7 @@ def train_parser(
         "seed": int(seed),
         "all trees": all_trees,
         "training sentences": fingerprint(sentences),
+        "silver trees": len(sentences) - len(gold),
         "dev sentences": fingerprint(dev_sentences),
         "lemmas and XPOS": fingerprint(sentences, "lemmas xpos"),
         "parser only": parser_only,
@@ -126,14 +136,20 @@ def train_parser(
             return Parser.load(out, threads=threads), run_files.finished_report(run)
         report = TrainingReport(trees_held_out=len(dev_sentences) if dev is None and is_dev_apart else 0)
         sentences, trees = teachable(sentences, oracle, all_trees, report)
+        gold_places = places_of(gold, sentences)
 
         def prepare(plan: Recipe, state: dict[str, np.ndarray] | None = None) -> tuple[Model, Learner, Examples]:
-            model, vectors = _template(start, oracle.system, plan, sentences, dev_sentences), None
+            taught = [*range(len(sentences)), *gold_places * (plan.gold_repeats - 1)]
+            epoch, vectors = [sentences[index] for index in taught], None
+            model = _template(start, oracle.system, plan, epoch)
+            if model.blueprint.architecture.segmenter is not None:
+                written = [sentences[index] for index in gold_places] or gold
+                model = replace(model, segmentation=train_segmenter(written, dev_sentences, model.segmentation))
             if state is not None:  # before sizes from a file are allocated
                 model.blueprint.check({name.removeprefix("weight/"): one for name, one in state.items()})
             if (part := plan.architecture.pretrained) is not None and not part.fine_tuned:
                 vectors = CachedVectors(part, [sentences, dev_sentences], device, threads, progress)
-            examples = Examples(sentences, trees, model.blueprint, plan, seed)
+            examples = Examples(epoch, [trees[index] for index in taught], model.blueprint, plan, seed)
             learner = Learner(model.blueprint, plan, oracle, examples.planned_steps, seed, torch_device, vectors)
             if start is not None:
                 learner.start_from(model.weights)
@@ -154,20 +170,14 @@ def train_parser(
         return Parser.load(out, threads=threads), report
 
 
-def _template(
-    start: Model | None, system: System, plan: Recipe, sentences: Sequence[Sentence], dev: Sequence[Sentence]
-) -> Model:
-    """All of the model that the steps do not change. It has weights only if it goes on from `start`."""
-    if start is None:
-        tagset = Tagset.collect(sentences) if plan.architecture.tagger else None
-        shape = plan.architecture if tagset else replace(plan.architecture, tagger=None)
-        vocabulary = Vocabulary.collect(shape.inputs.name, sentences, plan.labels_as_in_format_1)
-        model = Model(blueprint := Blueprint(system, shape, vocabulary, tagset), {}, np.zeros(blueprint.signals))
-    else:
-        model = grown(start, sentences)
-    if model.blueprint.architecture.segmenter is None:
-        return model
-    return replace(model, segmentation=train_segmenter(sentences, dev, model.segmentation))
+def _template(start: Model | None, system: System, plan: Recipe, sentences: Sequence[Sentence]) -> Model:
+    """The network's tables and shapes. It has weights only if it goes on from `start`."""
+    if start is not None:
+        return grown(start, sentences)
+    tagset = Tagset.collect(sentences) if plan.architecture.tagger else None
+    shape = plan.architecture if tagset else replace(plan.architecture, tagger=None)
+    vocabulary = Vocabulary.collect(shape.inputs.name, sentences, plan.labels_as_in_format_1)
+    return Model(blueprint := Blueprint(system, shape, vocabulary, tagset), {}, np.zeros(blueprint.signals))
 
 
 def _check_start(start: Model, system: System, choices: dict[str, object]) -> None:
