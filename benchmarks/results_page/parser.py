@@ -159,7 +159,7 @@ def encoders(results: Path) -> Section:
             f"On en_partut, from words alone, `base` has {run['base']:.2f} LAS and a teacher with XLM-R "
             f"{run['teacher']:.2f}. With {run['words']:,} words of other English text, the student reaches "
             f"{run['student']:.2f}, at {run['student_speed'] / run['base_speed']:.2f} times the speed of `base`. "
-            "The two have layers of the same sizes, and each was timed once."
+            "The two were timed in turns, and the best of five counts."
         )
     if "distillation" not in runs:
         parts.append(f"Distillation: {NOT_RUN}.")
