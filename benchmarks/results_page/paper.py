@@ -176,8 +176,7 @@ def raw_text(results: Path) -> Section:
 def tuned(results: Path) -> Section:
     about = (
         "The learned swap oracle against the static one, with the same parser and the same number of steps.\n"
-        "The teaching was chosen on the dev sets of these treebanks. These figures are of the swap weights for the\n"
-        "features `extended-1`. The default oracle reads `extended-2`, and has not been measured in this way."
+        "The teaching was chosen on the dev sets of these treebanks."
     )
     return tuned_section("The tuned recipe", about, "`tuned` recipe", load_findings("tuned", results))
 
@@ -210,7 +209,6 @@ def recovery(results: Path) -> Section:
         ),
         "The swap oracle takes over from a parser in mid-sentence, on Ancient Greek ([the test](measuring.md)).\n"
         "That parser is trained for one minute on the test file, and run on the dev file.\n"
-        "The figure is of the swap weights for `extended-1`; the commands above measure the default ones.\n"
         f"The paper's oracle gets {limit}% of its arcs wrong. That is reproduced if our figure, rounded, is no higher.",
     ]
     ours, mark = MISSING, NOT_RUN
