@@ -183,7 +183,6 @@ def tuned(results: Path) -> Section:
 
 def unseen(results: Path) -> Section:
     about = "The same comparison, on treebanks that had no part in choosing the teaching."
-    about += "\nThese figures are of the swap weights for the features `extended-1`, not of the default ones."
     setting = "`tuned` recipe, other treebanks"
     return tuned_section("The tuned recipe on other treebanks", about, setting, load_findings("unseen", results))
 
