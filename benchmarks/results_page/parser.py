@@ -138,7 +138,7 @@ def products(results: Path) -> Section:
         for name, own in shape.items()
     ]
     about = (
-        "Matrix products take about half of the time of parsing. These are billions of multiplications a second on "
+        "Matrix products take about a third of a long parse. These are billions of multiplications a second on "
         f"one core ({stored['processor']}{', with AVX-512' * stored['has_avx512']}), for random matrices of two "
         "shapes. The error is the first shape's, as a share of the results' standard deviation."
     )
