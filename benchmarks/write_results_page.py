@@ -1,8 +1,8 @@
-"""Fill the tables of docs/results.md from the files in benchmarks/results.
+"""Fill the tables of docs/results.md and docs/results-rl.md from the files in benchmarks/results.
 
     python -m benchmarks.write_results_page
 
-A table follows a line `<!-- NAME -->` of the page, where NAME is one of `TABLES`. The prose is written by hand.
+A table follows a line `<!-- NAME -->` of a page, where NAME is one of `TABLES`. The prose is written by hand.
 """
 
 import json
@@ -23,7 +23,7 @@ from parse_gym_pipeline.experiment.jobs import Experiment
 from parse_gym_pipeline.runner.figures import MISSING, margin
 
 HERE = Path(__file__).resolve().parent
-PAGE = HERE.parent / "docs" / "results.md"
+PAGES = [HERE.parent / "docs" / name for name in ("results.md", "results-rl.md")]
 SWEEPS = HERE / "results" / "ladder-2"
 ANCHORS, PAPER = (read_toml(HERE / "paper" / f"{name}.toml") for name in ("anchors", "table1"))
 PEERS = {"udpipe": "UDPipe", "udpipe-greedy": "UDPipe, greedy"}
@@ -189,5 +189,6 @@ def filled(page: str) -> str:
 
 
 if __name__ == "__main__":
-    PAGE.write_text(filled(PAGE.read_text("utf-8")), "utf-8")
+    for page in PAGES:
+        page.write_text(filled(page.read_text("utf-8")), "utf-8")
     write_sweep_report(sweep_runs(), SWEEPS)

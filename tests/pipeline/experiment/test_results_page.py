@@ -5,8 +5,8 @@ import pytest
 from benchmarks import write_results_page as writer
 
 
-def test_the_page_has_every_table_as_the_stored_results_give_it():
-    page = writer.PAGE.read_text("utf-8")
+def test_the_pages_have_every_table_as_the_stored_results_give_it():
+    page = "".join(page.read_text("utf-8") for page in writer.PAGES)
     assert set(re.findall(r"<!-- (\w+) -->", page)) == set(writer.TABLES)
     assert writer.filled(page) == page, "run python -m benchmarks.write_results_page"
 
