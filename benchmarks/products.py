@@ -16,6 +16,7 @@ import torch
 from models import processor
 
 from parse_gym_parser.compiled import fixed_point
+from parse_gym_parser.compiled.tiles import LANES
 
 SHAPES = {"An LSTM step": (32, 384, 512), "A layer of XLM-R": (1024, 768, 3072)}  # rows, inputs, outputs
 OURS, ONLY_AVX2 = "Ours, 16 bits", {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2"}
@@ -53,7 +54,7 @@ def measure(rows: int, width: int, outputs: int) -> dict[str, dict[str, float]]:
 
 if __name__ == "__main__":
     runs = {name: measure(*shape) for name, shape in SHAPES.items()}
-    if fixed_point.LANES > 8:
+    if LANES > 8:
         narrow = json.loads(subprocess.check_output([sys.executable, __file__], env=os.environ | ONLY_AVX2))["runs"]
         runs = {name: {OURS: own[OURS], f"{OURS}, AVX2 only": narrow[name][OURS]} | own for name, own in runs.items()}
-    print(json.dumps({"processor": processor(), "has_avx512": fixed_point.LANES > 8, "runs": runs}, indent=1))
+    print(json.dumps({"processor": processor(), "has_avx512": LANES > 8, "runs": runs}, indent=1))

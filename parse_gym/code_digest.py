@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import pkgutil
 from collections.abc import Iterator
 from enum import Enum
 from functools import cache
@@ -21,6 +22,16 @@ def code_digest(*values: Any) -> str:
         description, callees = _function_described(function)
         digest.update(f"{description} {[_place(callee, reached) for callee in callees]}".encode())
     return digest.hexdigest()[:16]
+
+
+def is_library(module: str) -> bool:
+    return module.partition(".")[0] in LIBRARIES
+
+
+def compiled_form(value: Any) -> Any:
+    """What compiled code gets for a value: see `jit.compiled_as`."""
+    other = getattr(value, "compiled_as", value) if isinstance(value, FunctionType) else value
+    return pkgutil.resolve_name(other) if other is not value and isinstance(other, str) else other
 
 
 def _place(function: FunctionType, functions: list[FunctionType]) -> int:
@@ -44,7 +55,7 @@ def _described(value: Any, functions: list[FunctionType]) -> str:
     if isinstance(value, ModuleType | type):
         return f"{value.__name__} {getattr(value, '_fields', '')} {getattr(value, '_field_defaults', '')}"
     if callable(value) and isinstance(function := inspect.unwrap(value), FunctionType):
-        if function.__module__.partition(".")[0] in LIBRARIES:
+        if is_library(function.__module__):
             return function.__qualname__
         return f"function {_place(function, functions)} {getattr(value, 'jit_options', '')}"
     # Any other object's text may hold its address, which costs a compilation and does no harm.
@@ -55,20 +66,20 @@ def _described(value: Any, functions: list[FunctionType]) -> str:
 def _function_described(function: FunctionType) -> tuple[str, list[FunctionType]]:
     callees: list[FunctionType] = []
     enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
-    read = list(_read_from(function.__globals__, sorted(_names(function.__code__))))
+    read = list(_read_from(function.__globals__, sorted(names_in(function.__code__))))
     return _described((function.__code__, function.__defaults__, enclosed, read), callees), callees
 
 
-def _names(code: CodeType) -> set[str]:
+def names_in(code: CodeType) -> set[str]:
     """Those of the globals and of the attributes that the code uses."""
-    return set(code.co_names).union(*(_names(one) for one in code.co_consts if isinstance(one, CodeType)))
+    return set(code.co_names).union(*(names_in(one) for one in code.co_consts if isinstance(one, CodeType)))
 
 
 def _read_from(namespace: dict[str, Any], names: list[str], opened: tuple[Any, ...] = ()) -> Iterator[Any]:
     """What the names mean in a namespace, and in each module or class that they reach from there."""
-    for value in (namespace[name] for name in names if name in namespace):
+    for value in (compiled_form(namespace[name]) for name in names if name in namespace):
         yield value
         if isinstance(value, ModuleType | type) and value not in opened:
             home = value.__name__ if isinstance(value, ModuleType) else value.__module__
-            if home.partition(".")[0] not in LIBRARIES:
+            if not is_library(home):
                 yield from _read_from(dict(vars(value)), names, (*opened, value))

@@ -55,6 +55,38 @@ def positive_bits(_context: Any, values: Any, start: Any) -> Any:
     return types.int64(values, types.intp), generate
 
 
+@intrinsic
+def prefetch(_context: Any, address: Any) -> Any:
+    def generate(_target: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        hint = builder.module.declare_intrinsic(
+            "llvm.prefetch", [pointer], ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        )
+        builder.call(hint, [builder.inttoptr(arguments[0], pointer), flag(0), flag(3), flag(1)])  # read, keep, data
+
+    return types.void(types.int64), generate
+
+
+@intrinsic
+def dot(_context: Any, left: Any, right: Any) -> Any:
+    """Of two contiguous rows of floats, whose length is a multiple of 8. The order of the additions is fixed."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes, length = 8, builder.extract_value(context.make_array(left)(context, builder, arguments[0]).shape, 0)
+        cell = cgutils.alloca_once_value(builder, ir.VectorType(ir.FloatType(), lanes)(None))
+        with cgutils.for_range_slice(builder, length.type(0), length, length.type(lanes)) as (index, _):
+            rows = zip(signature.args, arguments, strict=True)
+            parts = [builder.load(_vector_at(context, builder, *row, index, lanes), align=4) for row in rows]
+            builder.store(builder.fadd(builder.load(cell), builder.fmul(*parts)), cell)
+        sums = builder.load(cell)
+        while lanes := lanes // 2:
+            halves = (ir.VectorType(_LANE, lanes)(list(range(start, start + lanes))) for start in (0, lanes))
+            sums = builder.fadd(*[builder.shuffle_vector(sums, sums, half) for half in halves])
+        return builder.extract_element(sums, _LANE(0))
+
+    return types.float32(left, right), generate
+
+
 def weighted_row_sum(lanes: int) -> Any:
     """`total[c] = bias[c] + sum(values[r] * weight[r, c] for r in rows)`, for `lanes` columns from `column` on.
 

@@ -88,13 +88,13 @@ print(bits(7), type(numba.njit(lambda: 1)).__name__)
 def test_only_our_own_compiling_is_announced_and_kept_off_the_clock(tmp_path):
     code = """
 import sys, time, numba, kernel, shapes
-from parse_gym import jit
+from parse_gym.compile_time import compile_time
 from parse_gym.runs.clock import Clock
 numba.njit(lambda: 1)()
-print("theirs", jit.compile_time.wall, file=sys.stderr, flush=True)
+print("theirs", compile_time.wall, file=sys.stderr, flush=True)
 start, clock = time.monotonic(), Clock()
 kernel.use(shapes.Pair(1, 2))
-print(0 < jit.compile_time.wall <= time.monotonic() - start - 60 * clock.minutes + 0.01)
+print(0 < compile_time.wall <= time.monotonic() - start - 60 * clock.minutes + 0.01)
 """
     result = run(tmp_path, code)
     assert result.stderr.startswith("theirs 0.0\nCompiling")

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from typing import Any
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
 from parse_gym.escaping import terminal_text
@@ -29,6 +28,8 @@ def progress_bar(title: str) -> Iterator[ReportProgress]:
         with progress_lines(title, console.print) as report:
             yield report
         return
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
     columns = [
         TextColumn("{task.description}", markup=False),
         BarColumn(),

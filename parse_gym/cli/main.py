@@ -5,6 +5,7 @@ import io
 import os
 import signal
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from parse_gym.errors import ParseGymError, on_command_line
@@ -18,7 +19,8 @@ OBJECTS_BETWEEN_COLLECTIONS = 200_000
 GROUPS = {"oracle": "Train and measure dynamic oracles.", "parser": "Train a parser and parse with it."}
 
 
-def build_app() -> "typer.Typer":
+def build_app(arguments: Sequence[str] = ()) -> "typer.Typer":
+    """If the arguments start with a command of another package, the other such commands are not imported."""
     # These imports take a while, and here Ctrl-C ends them with no traceback.
     from importlib.metadata import entry_points
 
@@ -34,7 +36,9 @@ def build_app() -> "typer.Typer":
     app = group("Dependency parsing as a Gymnasium environment: learn an oracle, teach a parser.")
     app.callback()(options.common_options)
     groups = {"": app} | {name: group(text) for name, text in GROUPS.items()}
-    commands = {entry.name: entry.load() for entry in entry_points(group="parse_gym.commands")}
+    entries = entry_points(group="parse_gym.commands")
+    named = [entry for entry in entries if entry.name in (".".join(arguments[:1]), ".".join(arguments[:2]))]
+    commands = {entry.name: entry.load() for entry in named or entries}
     commands |= {"score": scoring.score, "compare": scoring.compare, "download": treebanks.download}
     for words, command in commands.items():
         parent, _, name = words.rpartition(".")
@@ -47,11 +51,12 @@ def build_app() -> "typer.Typer":
 def main() -> None:
     # Numba's and torch's many objects make each collection slow, and we make few cycles.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # it would search every installed package for them
     on_command_line.set(True)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a user's names must not crash a narrow locale
     try:
-        _run(build_app())
+        _run(build_app(sys.argv[1:]))
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except BrokenPipeError:

@@ -2,7 +2,7 @@
 
 import time
 
-from parse_gym import jit
+from parse_gym.compile_time import compile_time
 from parse_gym.errors import ParseGymError
 
 
@@ -21,11 +21,11 @@ class Clock:
 
     @property
     def minutes(self) -> float:
-        return (time.monotonic() - jit.compile_time.wall) / 60 - self._wall_start
+        return (time.monotonic() - compile_time.wall) / 60 - self._wall_start
 
     @property
     def cpu_minutes(self) -> float:
-        return (time.process_time() - jit.compile_time.cpu) / 60 - self._cpu_start
+        return (time.process_time() - compile_time.cpu) / 60 - self._cpu_start
 
     @property
     def minutes_left(self) -> float | None:

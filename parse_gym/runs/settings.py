@@ -1,13 +1,15 @@
 """Settings as typed, nested objects, which TOML files, mappings and `KEY=VALUE` strings fill in layers."""
 
+import ast
 import difflib
+import inspect
 import os
 import textwrap
 import tomllib
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
-import tomlkit
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from parse_gym.errors import FileError, ParseGymError
@@ -19,7 +21,7 @@ NONE = "none"  # TOML has no null
 class Section(BaseModel):
     """A table of settings. The docstring under each attribute is its documentation, which `to_toml` prints."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 SomeSection = TypeVar("SomeSection", bound=Section)
@@ -84,16 +86,30 @@ def to_toml(settings: Section) -> str:
 
 
 def _toml_lines(section: Section, path: tuple[str, ...]) -> Iterator[str]:
-    fields, values = type(section).model_fields, section.model_dump(mode="json")
-    for name in sorted(fields, key=lambda name: isinstance(getattr(section, name), Section)):
-        comment = [f"# {line}" for line in textwrap.wrap(" ".join((fields[name].description or "").split()), 100)]
+    texts, values = _documentation(type(section)), section.model_dump(mode="json")
+    for name in sorted(type(section).model_fields, key=lambda name: isinstance(getattr(section, name), Section)):
+        comment = [f"# {line}" for line in textwrap.wrap(" ".join(texts.get(name, "").split()), 100)]
         if isinstance(value := getattr(section, name), Section):
             yield from ["", *comment, f"[{'.'.join((*path, name))}]", *_toml_lines(value, (*path, name))]
         else:
             yield from [*comment, f"{name} = {_toml_value(values[name])}"]
 
 
+def _documentation(kind: type[Section]) -> dict[str, str]:
+    """By attribute. Pydantic can collect these too, but at import, which a parse would have to wait for."""
+    texts = {}
+    for owner in (one for one in reversed(kind.__mro__) if issubclass(one, Section)):
+        definition: Any = ast.parse(textwrap.dedent(inspect.getsource(owner))).body[0]
+        for statements in pairwise(definition.body):
+            match statements:
+                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    texts[name] = text
+    return texts
+
+
 def _toml_value(value: Any) -> str:
+    import tomlkit
+
     if isinstance(value, dict):
         return "{" + ", ".join(f"{tomlkit.key(key).as_string()} = {_toml_value(value[key])}" for key in value) + "}"
     if isinstance(value, list):

@@ -1,6 +1,7 @@
 """One chunk of sentences through the model: the heads that need no tree, the search, and then the other heads."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from copy import copy
 from itertools import pairwise, starmap
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from parse_gym.errors import ParseGymError
 from parse_gym.treebank import Sentence
 from parse_gym.treebank.conllu.columns import checked_column
 from parse_gym.trees.heads import UNKNOWN
+from parse_gym_parser.compiled.first_words import interpreted_at_first
 from parse_gym_parser.decoding import confidence
 from parse_gym_parser.decoding.arc_scores import arc_scorer
 from parse_gym_parser.decoding.beam import Ranked, beam_search
@@ -51,7 +53,9 @@ class Analyser:
     def parse(self, sentences: Sequence[Sentence], choices: Choices) -> list[Sentence]:
         """A sentence with no head to keep is searched as it would be without `keep`."""
         if not choices.keep:
-            return self.analyse(sentences, choices).sentences
+            is_light = choices.beam == 1 and self.model.blueprint.pretrained is None
+            with interpreted_at_first(sum(map(len, sentences))) if is_light else nullcontext():
+                return self.analyse(sentences, choices).sentences
         is_open = [max(known_heads(one)) == UNKNOWN for one in sentences]
         parsed = {}
         for kind in set(is_open):

@@ -16,7 +16,6 @@ from parse_gym.text_files import bursts
 from parse_gym.transitions.system import System
 from parse_gym.treebank import Sentence
 from parse_gym_parser.analysis import USUAL_BEAM, Analyser, Choices, ScoredParse
-from parse_gym_parser.card import save_with_card
 from parse_gym_parser.chunks import CHUNK_WORDS, map_sentences
 from parse_gym_parser.compiled.network import CompiledEncoder
 from parse_gym_parser.encoders.interface import open_encoder, open_pretrained
@@ -77,6 +76,8 @@ class Parser:
 
     def save(self, path: StrPath) -> None:
         """Write the parser and its model card into a folder, replacing any parser there."""
+        from parse_gym_parser.card import save_with_card
+
         save_with_card(self._model, path)
 
     @property

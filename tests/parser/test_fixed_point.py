@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 import torch
 
-from parse_gym_parser.compiled.fixed_point import LANES, LARGEST, LARGEST_INPUT, ONE, multiply, pack, to_fixed
+from parse_gym_parser.compiled.fixed_point import LARGEST, LARGEST_INPUT, ONE, multiply, pack, to_fixed
 from parse_gym_parser.compiled.lstm import pack_lstm, run_layer
+from parse_gym_parser.compiled.tiles import LANES
 
 
 @pytest.mark.parametrize("rows", [1, 3, 4, 8, 37])
@@ -52,6 +53,7 @@ def test_the_lstm_matches_torch_in_both_directions():
 @pytest.mark.skipif(LANES == 8, reason="this processor has only the narrow vectors")
 def test_wide_and_narrow_vectors_give_the_same_bits(tmp_path):
     program = (
+        "from parse_gym_parser.compiled.tiles import LANES;"
         "import numpy as np; from parse_gym_parser.compiled.fixed_point import *; rng = np.random.default_rng(0);"
         "matrix = pack(rng.normal(size=(48, 22)), rng.normal(size=48), 1.0);"
         "print(LANES, product(to_fixed(rng.uniform(-1, 1, (13, 22))), matrix).tobytes().hex())"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from parse_gym.jit import copy, inner_vectorized, lean
+from parse_gym.jit import copy, elementwise, hot, inner, lean
 from parse_gym_parser.compiled import fixed_point
 from parse_gym_parser.compiled.fixed_point import BLOCK_ROWS, ONE, Matrix
 
@@ -20,33 +20,33 @@ def pack_lstm(inputs: np.ndarray, recurrent: np.ndarray, bias: np.ndarray, input
     return fixed_point.pack(np.hstack([inputs, recurrent]) * halves[:, None], bias * halves, bounds)
 
 
-@inner_vectorized
+@hot
 def tanh(value: np.float32) -> np.float32:
     """Lambert's continued fraction, within 1e-4. Unlike the library's tanh, it vectorizes."""
-    x = min(max(value, -TANH_LIMIT), TANH_LIMIT)
+    x = np.minimum(np.maximum(value, -TANH_LIMIT), TANH_LIMIT)
     square = x * x
     above = np.float32(135135) + square * (np.float32(17325) + square * (np.float32(378) + square))
     below = np.float32(135135) + square * (np.float32(62370) + square * (np.float32(3150) + square * np.float32(28)))
     return x * above / below
 
 
-@inner_vectorized
+@inner
 def _tanh_in_place(values: np.ndarray) -> None:
-    for index in range(len(values)):
+    for index in elementwise(len(values)):
         values[index] = tanh(values[index])
 
 
-@inner_vectorized
+@inner
 def _update(gates: np.ndarray, cell: np.ndarray, output: np.ndarray) -> None:
     units = len(cell)
     _tanh_in_place(gates)
     input_gate, forget_gate, cell_gate, output_gate = gates, gates[units:], gates[2 * units :], gates[3 * units :]
-    for unit in range(units):
+    for unit in elementwise(units):
         cell[unit] = (HALF + HALF * forget_gate[unit]) * cell[unit] + (HALF + HALF * input_gate[unit]) * cell_gate[unit]
     squashed = gates[:units]  # the input gate is spent
     copy(cell, squashed)
     _tanh_in_place(squashed)
-    for unit in range(units):
+    for unit in elementwise(units):
         output[unit] = np.int32(np.rint((HALF + HALF * output_gate[unit]) * squashed[unit] * FLOAT_ONE))
 
 

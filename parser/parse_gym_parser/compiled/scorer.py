@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parse_gym.jit import copy, inner_vectorized, lean, merged
+from parse_gym.jit import compiled_as, copy, elementwise, inner, lean, merged
 from parse_gym_parser.model.features import Layout
 
 
@@ -21,25 +21,33 @@ class Scorer(NamedTuple):
     hidden: np.ndarray
 
 
-@inner_vectorized
+@inner
 def sum_rows(table: np.ndarray, rows: np.ndarray, total: np.ndarray) -> None:
     """Add these rows to `total`."""
     for row in rows:
         values = table[row]
-        for unit in range(len(total)):
+        for unit in elementwise(len(total)):
             total[unit] += values[unit]
 
 
-@inner_vectorized
+@compiled_as("parse_gym.simd:dot")
+def dot(left: np.ndarray, right: np.ndarray) -> np.float32:
+    """It adds in the order of its compiled form, and so rounds alike."""
+    sums = (left * right).reshape(-1, 8).sum(axis=0)
+    while half := len(sums) // 2:
+        sums = sums[:half] + sums[half:]
+    return sums[0]
+
+
+@inner
 def _rectified_product(weights: np.ndarray, bias: np.ndarray, inputs: np.ndarray, outputs: np.ndarray) -> None:
+    for index in elementwise(len(inputs)):
+        inputs[index] = np.maximum(inputs[index], np.float32(0))
     for unit in range(len(bias)):
-        total, row = bias[unit], weights[unit]
-        for index in range(len(inputs)):
-            total += row[index] * max(inputs[index], np.float32(0))
-        outputs[unit] = total
+        outputs[unit] = bias[unit] + dot(weights[unit], inputs)
 
 
-@inner_vectorized
+@inner
 def _deepen(deep: tuple[np.ndarray, np.ndarray] | None, hidden: np.ndarray) -> int:
     """Returns the last hidden layer's number. It skips the many inputs that the rectifier makes zero."""
     if deep is None:  # then the rest is not even compiled
@@ -49,7 +57,7 @@ def _deepen(deep: tuple[np.ndarray, np.ndarray] | None, hidden: np.ndarray) -> i
     for index in range(len(inputs)):
         if inputs[index] > 0:
             value, row = inputs[index], weights[index]
-            for unit in range(len(outputs)):
+            for unit in elementwise(len(outputs)):
                 outputs[unit] += value * row[unit]
     return 1
 

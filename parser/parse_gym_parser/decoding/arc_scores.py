@@ -1,10 +1,12 @@
 """Arc scores: the log-probabilities of the head picker, for the beam, for kept arcs and for confidences."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from parse_gym.jit import hot, inner_vectorized, lean
+from parse_gym.jit import hot, lean
+from parse_gym_parser.compiled.scorer import dot
 from parse_gym_parser.model.vocabulary import head_places
 
 PAIR_SCALE = 0.25
@@ -39,13 +41,10 @@ def all_arc_scores(scorer: ArcScorer, start: int, end: int) -> np.ndarray:
     return np.einsum("du,hu->dh", dependents, heads) * PAIR_SCALE - scorer.log_sums[start:end, None]
 
 
-@inner_vectorized
+@hot
 def _pair_score(vectors: np.ndarray, head: int, dependent: int) -> np.float32:
-    half, total = vectors.shape[1] // 2, np.float32(0)
-    as_dependent, as_head = vectors[dependent], vectors[head, half:]
-    for unit in range(half):
-        total += as_dependent[unit] * as_head[unit]
-    return total * np.float32(PAIR_SCALE)
+    half = vectors.shape[1] // 2
+    return dot(vectors[dependent, :half], vectors[head, half:]) * np.float32(PAIR_SCALE)
 
 
 @hot
@@ -65,5 +64,5 @@ def _fill_log_sums(vectors: np.ndarray, offsets: np.ndarray, affinities: np.ndar
                 affinities[head] = _pair_score(vectors, first + head, dependent)
                 highest = max(highest, affinities[head])
             for head in range(words):
-                total += np.exp(affinities[head] - highest)
-            log_sums[dependent] = highest + np.log(total)
+                total += math.exp(np.float64(affinities[head] - highest))  # NumPy's own exp rounds unlike Numba's
+            log_sums[dependent] = np.float64(highest) + math.log(total)

@@ -34,7 +34,7 @@ class Head(BaseModel):
         weight: Of its loss: a number, or the name of a setting in `loss`. A head of weight 0 is not trained.
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     name: ClassVar[str]
     columns: ClassVar[tuple[str, ...]] = ()

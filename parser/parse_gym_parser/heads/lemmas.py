@@ -164,8 +164,11 @@ class Lemmas(Head):
     def _endings(self) -> dict[str, set[str]]:
         """How the lemmas of each UPOS end, as every Estonian verb's does in "ma"."""
         endings: dict[str, set[str]] = defaultdict(set)
-        for low, upos in {(lower(lemma), key.rpartition("\t")[2]) for key, lemma in self.lemmas.items()}:
-            endings[upos].update(low[-size:] for size in range(1, LONGEST_ENDING + 1))
+        for key, lemma in self.lemmas.items():
+            ending, known = lower(lemma)[-LONGEST_ENDING:], endings[key.rpartition("\t")[2]]
+            while ending and ending not in known:
+                known.add(ending)
+                ending = ending[1:]
         return endings
 
 

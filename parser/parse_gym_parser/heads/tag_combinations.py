@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from pydantic import Field
 
-from parse_gym.jit import lean
+from parse_gym.jit import compiled_as, lean, merged
 from parse_gym.treebank import Sentence
 from parse_gym_parser.heads.chunk import Chunk
 from parse_gym_parser.heads.classifier import Classifier
@@ -102,13 +102,24 @@ def _favouring_given(head: Classifier, chunk: Chunk) -> np.ndarray:
     return scores
 
 
+@merged
+def _best_sum_in_a_loop(scores: np.ndarray, combinations: np.ndarray) -> int:
+    best, highest = 0, np.float32(-np.inf)
+    for index in range(len(combinations)):
+        total = np.float32(0)
+        for part in range(combinations.shape[1]):
+            total += scores[np.uint64(combinations[index, part])]
+        if total > highest:
+            best, highest = index, total
+    return best
+
+
+@compiled_as(_best_sum_in_a_loop)
+def _best_sum(scores: np.ndarray, combinations: np.ndarray) -> int:
+    return np.argmax(sum(scores[part] for part in combinations.T))  # type: ignore[return-value]
+
+
 @lean
 def _best_sums(scores: np.ndarray, combinations: np.ndarray, best: np.ndarray) -> None:
     for word in range(len(scores)):
-        own, highest = scores[word], np.float32(-np.inf)
-        for index in range(len(combinations)):
-            total = np.float32(0)
-            for part in range(combinations.shape[1]):
-                total += own[np.uint64(combinations[index, part])]
-            if total > highest:
-                best[word], highest = index, total
+        best[word] = _best_sum(scores[word], combinations)

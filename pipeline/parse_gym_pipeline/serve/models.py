@@ -45,7 +45,7 @@ class Models:
 
 def _ready(parser: Parser) -> Parser:
     """With its kernels compiled, so that the first request does not wait for them."""
-    (sentence,) = parser.parse([["A", "b"]], tag=bool(parser.tag_columns))
+    (sentence,) = parser.parse([["A", "b"]], tag=bool(parser.tag_columns), beam=2)  # a greedy parse would need none
     parser.parse([sentence], keep=True)
     if parser.reads_text:
         parser.parse_text("A b.")
