@@ -90,6 +90,7 @@ def test_any_edits_leave_trees_that_spell_the_text_and_the_newest_correction_win
         undos.append(answer["undo"])
         sentences = editor.stored()
         assert "".join(one.original_text for one in sentences) == TEXT
+        assert answer["done"] == sum("# status = done" in one.comments for one in sentences)
         assert len({one.sent_id for one in sentences}) == len(sentences)
         assert action != "set" or sentences[index].heads[word] == head
         for one in sentences:

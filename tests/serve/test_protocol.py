@@ -11,7 +11,7 @@ import pytest
 from parse_gym.treebank import toy_treebank
 from parse_gym_parser import Parser
 from parse_gym_pipeline.serve.guard import MAX_REQUEST_BYTES
-from parse_gym_pipeline.serve.worker import Worker
+from parse_gym_pipeline.serve.worker import MOST_PAUSES, PAUSE_SECONDS, Worker
 from tests.browser import browser_tab
 from tests.serve.servers import MODEL, STORED, TEXT, serving
 
@@ -75,6 +75,17 @@ def test_each_component_does_its_own_part_alone(client, expected):
     assert result(client, data="a\xa0b c\nd", input="horizontal", output="vertical") == "a b\nc\n\nd\n\n"
 
 
+def test_the_formats_take_their_options(client):
+    def written(output):
+        return result(client, data="Crows  wait.\nNewts wait.\n\nOtters wait.", input=lines, output=output)
+
+    lines = "tokenizer=ranges;presegmented"
+    assert written("plaintext=normalized_spaces") == "Crows wait.\nNewts wait.\n\nOtters wait.\n"
+    assert written("horizontal=paragraphs") == "Crows wait .\nNewts wait .\n\nOtters wait .\n"
+    assert written("vertical=paragraphs") == "Crows\nwait\n.\n\nNewts\nwait\n.\n\n\nOtters\nwait\n.\n\n"
+    assert written("conllu=v2") == written("")
+
+
 def test_each_of_many_clients_gets_its_own_answer(client, expected):
     texts = [one.original_text for one in toy_treebank(40, 3)]
     texts.append("".join(texts) * 10)
@@ -100,7 +111,7 @@ def test_waiting_jobs_share_a_batch_and_pass_a_long_one():
             return [step async for step in worker.slices(long_job())]
 
         jobs = asyncio.gather(read_all(), *(worker.batched(invert, one) for one in (2, 0, 4)), return_exceptions=True)
-        await asyncio.sleep(0)
+        await asyncio.sleep(2 * MOST_PAUSES * PAUSE_SECONDS)
         gate.set()
         return await jobs
 
@@ -120,6 +131,12 @@ def test_waiting_jobs_share_a_batch_and_pass_a_long_one():
         ({"data": {"data": "secret", "output": "matxin"}}, "no output format 'matxin'"),
         ({"data": ALL | {"data": "secret", "parser": "beam_search=9999"}}, "beam_search"),
         ({"content": b"data=secret%E9"}, "UTF-8"),
+        ({"files": {"data": (None, b"secret\xe9")}}, "'data' is not valid UTF-8, at byte 7"),
+        ({"files": {"data": (None, b"secret"), "model": (None, b"\xe9")}}, "'model' is not valid UTF-8"),
+        ({"files": {"data": ("a.txt", b"secret\xe9 a")}}, "UTF-8"),
+        ({"files": [("data", (None, b"secret"))] * 101}, "more than 100 parts"),
+        ({"content": b"secret", "headers": {"Content-Type": "multipart/form-data; boundary=b"}}, "multipart"),
+        ({"content": b"secret", "headers": {"Content-Type": "multipart/secret"}}, "multipart"),
         ({"files": {"data": ("a.gz", gzip.compress(b" " * (MAX_REQUEST_BYTES + 1)))}}, "limit"),
     ],
 )

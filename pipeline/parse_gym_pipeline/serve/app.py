@@ -1,5 +1,6 @@
 """Putting the server together, and running it."""
 
+import logging
 import socket
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -39,6 +40,7 @@ def run_server(
         app = Guard(_app(models, worker, session), [host, *host_names])
         address, port = listener.getsockname()[:2]
         notice(f"Serving on http://{f'[{address}]' if ':' in address else address}:{port}/ until Ctrl-C.")
+        logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # its warnings quote a request
         # There is no access log, since the address of a request can hold a user's text.
         config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=2)
         uvicorn.Server(config).run([listener])
@@ -55,7 +57,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 def _app(models: Models, worker: Worker, session: Session | None) -> FastAPI:
     app = FastAPIOffline(title="parse-gym", version=__version__, redoc_url=None)
-    app.include_router(udpipe.router(models, worker))
+    udpipe.add_routes(app, models, worker)
     if session is not None:
         app.include_router(routes.router(session))
     app.mount("/page", StaticFiles(directory=PAGE))

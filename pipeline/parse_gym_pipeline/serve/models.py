@@ -1,23 +1,25 @@
 """The served models, by name."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePath
-from typing import NamedTuple
 
 from parse_gym.errors import ParseGymError
 from parse_gym_parser import Parser
 
 
-class ServedModel(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class ServedModel:
     name: str
     source: str
     parser: Parser
 
-    @property
+    @cached_property
     def credits(self) -> list[str]:
         return [f"Trained on {one['name']} ({one['licence'] or 'licence unknown'})" for one in self.parser.treebanks]
 
-    @property
+    @cached_property
     def components(self) -> list[str]:
         has = {"tokenizer": self.parser.reads_text, "tagger": bool(self.parser.tag_columns), "parser": True}
         return [component for component in has if has[component]]

@@ -13,6 +13,7 @@ from parse_gym_pipeline.serve.models import ServedModel
 
 SLICE_WORDS, SLICE_CHARACTERS = 500, 3_000  # a large request gives way after this much work
 WIDEST_BEAM = 32
+TOKENIZERS = "generic_tokenizer", "tokenizer"  # input formats that stand for the component
 
 
 @dataclass(frozen=True)
@@ -30,15 +31,14 @@ class Processing:
     def asked_for(cls, model: ServedModel, parameters: Mapping[str, str]) -> "Processing":
         """A component is on if its key is there at all, unless its value is "none"."""
         asked = {name for name in ("tokenizer", "tagger", "parser") if parameters.get(name, "none") != "none"}
-        reader = _format(parameters, "input", [*READERS, "generic_tokenizer"])
-        if reader == "generic_tokenizer":
+        reader = _format(parameters, "input", [*READERS, *TOKENIZERS])
+        if reader in TOKENIZERS:
             asked.add("tokenizer")
         if missing := asked - set(model.components):
             raise ParseGymError(f"the model {model.name} has no {min(missing)}")
         if "tokenizer" in asked:
-            reader = (
-                "lines" if "presegmented" in _options(parameters.get("tokenizer", parameters.get("input"))) else "text"
-            )
+            options = _options(parameters.get("tokenizer", parameters.get("input", "").partition("=")[2]))
+            reader = "lines" if "presegmented" in options else "text"
         beam = _options(parameters.get("parser")).get("beam_search", "1")
         if beam not in map(str, range(WIDEST_BEAM + 1)):
             raise ParseGymError(f"beam_search must be a whole number up to {WIDEST_BEAM}")
@@ -66,6 +66,10 @@ class Processing:
     def written(self, sentences: Iterable[Sentence]) -> str:
         return "".join(map(WRITERS[self.output], sentences))
 
+    def joined(self, parts: Iterable[str]) -> str:
+        """No empty line comes before the first paragraph."""
+        return "".join(parts).removeprefix("" if self.output == "plaintext" else "\n")
+
     def _annotated(self, sentences: list[Sentence]) -> list[Sentence]:
         """As in UDPipe, the tagger replaces any tags that are there."""
         if not (self.tag or self.parse):
@@ -87,13 +91,14 @@ def _emptied(sentence: Sentence, columns: Sequence[str]) -> Sentence:
 
 
 def _format(parameters: Mapping[str, str], key: str, known: Sequence[str]) -> str:
-    name = parameters.get(key, "").partition("=")[0] or "conllu"
+    """Options that make no difference are dropped."""
+    name, _, options = (parameters.get(key) or "conllu").partition("=")
     if name not in known:
         raise ParseGymError(f"there is no {key} format {name[:40]!r}; there is {', '.join(known)}")
-    return name
+    return next((full for option in _options(options) if (full := f"{name}={option}") in known), name)
 
 
 def _options(text: str | None) -> dict[str, str]:
     """UDPipe writes them as "name;name=value"."""
-    items = (item.partition("=") for item in (text or "").removeprefix("generic_tokenizer=").split(";"))
+    items = (item.partition("=") for item in (text or "").split(";"))
     return {name.strip(): value for name, _, value in items}

@@ -1,21 +1,18 @@
 """UDPipe's REST protocol, and the same with pictures for the page."""
 
-import io
 from collections.abc import AsyncIterator
 from typing import Any
-from urllib.parse import parse_qsl
 
-from fastapi import APIRouter, Request
+from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
-from starlette.datastructures import UploadFile
 
 from parse_gym.errors import ParseGymError
 from parse_gym.pictures.diagram import MAX_DRAWN_WORDS, sentence_diagram
 from parse_gym.pictures.svg import diagram_svg
-from parse_gym.text_files import read_text
 from parse_gym.treebank import Sentence
-from parse_gym_pipeline.serve.guard import MAX_REQUEST_BYTES
+from parse_gym_pipeline.serve.formats import WRITERS
 from parse_gym_pipeline.serve.models import Models
+from parse_gym_pipeline.serve.parameters import read_parameters
 from parse_gym_pipeline.serve.processing import SLICE_CHARACTERS, Processing
 from parse_gym_pipeline.serve.worker import Worker
 
@@ -27,7 +24,7 @@ PARAMETERS = {
     "input": "Otherwise the input's format: conllu, horizontal or vertical.",
     "tagger": "If it is there, tags and lemmas are predicted.",
     "parser": 'If it is there, trees are predicted. With the value "beam_search=8", by beam search.',
-    "output": "conllu, horizontal, plaintext or vertical.",
+    "output": f"One of {', '.join(WRITERS)}.",
 }
 _FIELDS = {name: {"type": "string", "description": text} for name, text in PARAMETERS.items()}
 _FORM = {"schema": {"type": "object", "properties": _FIELDS, "required": ["data"]}}
@@ -37,11 +34,9 @@ IN_A_FORM = {
 IN_THE_QUERY = {"parameters": [{"name": name, "in": "query", "schema": field} for name, field in _FIELDS.items()]}
 
 
-def router(models: Models, worker: Worker) -> APIRouter:
-    routes = APIRouter()
-
+def add_routes(app: FastAPI, models: Models, worker: Worker) -> None:
     async def asked_for(request: Request) -> tuple[Processing, str]:
-        parameters = await _parameters(request)
+        parameters = await read_parameters(request, PARAMETERS)
         if "data" not in parameters:
             raise ParseGymError("the parameter 'data' is missing")
         return Processing.asked_for(models.named(parameters.get("model", "")), parameters), parameters["data"]
@@ -55,22 +50,25 @@ def router(models: Models, worker: Worker) -> APIRouter:
                 return
             yield sentences
 
-    @routes.get("/process", openapi_extra=IN_THE_QUERY, operation_id="process_query")
-    @routes.post("/process", openapi_extra=IN_A_FORM)
     async def process(request: Request) -> JSONResponse:
         """Split, tag and parse a text. The answer has the keys `model`, `acknowledgements` and `result`."""
         processing, data = await asked_for(request)
-        result = "".join([processing.written(part) async for part in processed(request, processing, data)])
+        result = processing.joined([processing.written(part) async for part in processed(request, processing, data)])
         model = processing.model
         return JSONResponse({"model": model.name, "acknowledgements": model.credits, "result": result})
 
-    @routes.get("/models")
-    @routes.post("/models", include_in_schema=False)
+    # The bare route answers, at half the cost a request of FastAPI's own. Those two describe it on the OpenAPI page.
+    app.add_route("/process", process, ["GET", "POST"])
+    app.get("/process", openapi_extra=IN_THE_QUERY, operation_id="process_query")(process)
+    app.post("/process", openapi_extra=IN_A_FORM)(process)
+
+    @app.get("/models")
+    @app.post("/models", include_in_schema=False)
     async def list_models() -> dict[str, Any]:
         """Each model's components, and the default model."""
         return {"models": {one.name: one.components for one in models.all}, "default_model": models.default.name}
 
-    @routes.post("/draw", include_in_schema=False)
+    @app.post("/draw", include_in_schema=False)
     async def draw(request: Request) -> JSONResponse:
         processing, data = await asked_for(request)
         result, pictures, count = [], list[str](), 0
@@ -79,34 +77,4 @@ def router(models: Models, worker: Worker) -> APIRouter:
             pictures += [diagram_svg(sentence_diagram(one)) for one in drawn]
             result.append(processing.written(part))
             count += len(part)
-        return JSONResponse({"result": "".join(result), "pictures": pictures, "sentences": count})
-
-    return routes
-
-
-async def _parameters(request: Request) -> dict[str, str]:
-    """From the query and from the form, in which `data` may be an uploaded file."""
-    found = _decoded(request.scope["query_string"])
-    if not request.headers.get("content-type", "").lower().startswith("multipart/"):
-        return found | _decoded(await request.body())
-    async with request.form(max_part_size=MAX_REQUEST_BYTES) as form:
-        for name, value in form.items():
-            found[name] = await _uploaded_text(name, value) if isinstance(value, UploadFile) else value
-    return found
-
-
-def _decoded(form: bytes) -> dict[str, str]:
-    try:
-        return dict(parse_qsl(form.decode(), keep_blank_values=True, errors="strict"))
-    except UnicodeDecodeError as error:
-        raise ParseGymError("the parameters are not valid UTF-8") from error
-
-
-async def _uploaded_text(name: str, upload: UploadFile) -> str:
-    stream, text = io.BytesIO(await upload.read()), io.StringIO()
-    stream.name = name  # what errors call it
-    for piece in read_text(stream):
-        text.write(piece)
-        if text.tell() > MAX_REQUEST_BYTES:
-            raise ParseGymError(f"unpacked, {name} is past the limit of {MAX_REQUEST_BYTES:,} characters")
-    return text.getvalue()
+        return JSONResponse({"result": processing.joined(result), "pictures": pictures, "sentences": count})

@@ -1,20 +1,24 @@
 """The one thread on which models run. Short jobs are batched, and long ones take turns in slices."""
 
 import asyncio
-from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Hashable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from threading import Lock
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+BatchWork = Callable[[Sequence[Any]], Sequence[Any]]
+
+# Each call of a model costs as much as ten sentences, so a batch waits while more keep coming.
+PAUSE_SECONDS, MOST_PAUSES = 0.001, 5
 
 
 class Worker(ThreadPoolExecutor):
+    """Only the event loop's thread may ask it for work."""
+
     def __init__(self) -> None:
         super().__init__(max_workers=1)
-        self._waiting: dict[Hashable, list[tuple[Any, Future[Any]]]] = defaultdict(list)
-        self._lock = Lock()
+        self._waiting: dict[BatchWork, list[tuple[Any, asyncio.Future[Any]]]] = {}
+        self._batching: asyncio.Task[None] | None = None
 
     async def run(self, work: Callable[..., Result], *arguments: Any) -> Result:
         return await asyncio.wrap_future(self.submit(work, *arguments))
@@ -27,28 +31,30 @@ class Worker(ThreadPoolExecutor):
 
     async def batched(self, work: Callable[[Sequence[Any]], Sequence[Result]], item: Any) -> Result:
         """The result for an item. `work` gets it together with all those that wait for equal work by then."""
-        answer = Future[Result]()
-        with self._lock:
-            if work not in self._waiting:
-                self.submit(self._run_batch, work)
-            self._waiting[work].append((item, answer))
-        return await asyncio.wrap_future(answer)
+        answer = asyncio.Future[Result]()
+        self._waiting.setdefault(work, []).append((item, answer))
+        if self._batching is None or self._batching.done():
+            self._batching = asyncio.create_task(self._run_batches())
+        return await answer
 
-    def _run_batch(self, work: Callable[[Sequence[Any]], Sequence[Any]]) -> None:
-        with self._lock:
-            jobs = self._waiting.pop(work)
-        _answer(work, [(item, answer) for item, answer in jobs if answer.set_running_or_notify_cancel()])
+    async def _run_batches(self) -> None:
+        while self._waiting:
+            work, jobs = next(iter(self._waiting.items()))
+            for _ in range(MOST_PAUSES):
+                count = len(jobs)
+                await asyncio.sleep(PAUSE_SECONDS)
+                if len(jobs) == count:
+                    break
+            del self._waiting[work]
+            outcomes = await self.run(_outcomes, work, [item for item, _ in jobs])
+            for (_, answer), outcome in zip(jobs, outcomes, strict=True):
+                if not answer.cancelled():
+                    (answer.set_exception if isinstance(outcome, Exception) else answer.set_result)(outcome)
 
 
-def _answer(work: Callable[[Sequence[Any]], Sequence[Any]], jobs: Sequence[tuple[Any, Future[Any]]]) -> None:
+def _outcomes(work: BatchWork, items: Sequence[Any]) -> Sequence[Any]:
+    """For each item, its result or its exception: one client's fault is not the others'."""
     try:
-        results = work([item for item, _ in jobs])
+        return work(items)
     except Exception as error:
-        if len(jobs) == 1:
-            jobs[0][1].set_exception(error)
-        else:  # one client's fault is not the others'
-            for job in jobs:
-                _answer(work, [job])
-    else:
-        for (_, answer), result in zip(jobs, results, strict=True):
-            answer.set_result(result)
+        return [error] if len(items) == 1 else [_outcomes(work, [item])[0] for item in items]

@@ -19,6 +19,7 @@ from parse_gym.treebank.conllu.rows import COLUMN_NAMES
 BLANK_LINES = re.compile(rb"\n(?:[ \t\r]*\n)+")
 ROW = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*[^#\s\xef]", re.MULTILINE)
 MAX_FILE_BYTES = 500_000_000  # each edit writes the whole file
+BLOCKS_A_WRITE = 256  # so many stay in the processor's cache
 
 
 class ConflictError(ParseGymError):
@@ -55,6 +56,10 @@ class EditedFile:
             self._blocks, self._stamp = _split(self.path), stamp
         return self._blocks
 
+    def block(self, index: int) -> bytes:
+        """As of the last look at `blocks`."""
+        return self._blocks[index]
+
     def sentence(self, index: int) -> Sentence:
         """Raises a `FileError` with the file's own line, if the block is no sentence."""
         try:
@@ -85,7 +90,8 @@ class EditedFile:
 
     def write(self, blocks: list[bytes]) -> None:
         with atomic_write(self.path) as stream:
-            stream.write(b"".join(blocks))
+            for start in range(0, len(blocks), BLOCKS_A_WRITE):
+                stream.write(b"".join(blocks[start : start + BLOCKS_A_WRITE]))
             stream.flush()
             os.fsync(stream.fileno())  # the slow part comes before the last look at the old file
             if self._current_stamp() != self._stamp:

@@ -43,6 +43,8 @@ class Session:
         self.is_learning, self.learning_status, self.last_viewed = False, "", 0.0
         self._doubts: dict[bytes, float] = {}  # by block: the share of its arcs that are expected to be wrong
         self._is_done: dict[bytes, bool] = {}
+        self._counted, self._done_count = list[bytes](), 0  # the blocks that were last counted
+        self._last_drafts: dict[tuple[Parser, bytes], Draft] = {}  # an edit starts from the sentence last shown
 
     def is_done(self, block: bytes) -> bool:
         if block not in self._is_done:
@@ -52,12 +54,9 @@ class Session:
     def view(self, index: int) -> dict[str, Any]:
         blocks, self.last_viewed = self.file.blocks, time.monotonic()
         index = max(0, min(index, len(blocks) - 1))
-        view = {
-            "file": self.file.path.name,
-            "index": index,
-            "count": len(blocks),
-            "done": sum(map(self.is_done, blocks)),
-        }
+        if blocks is not self._counted:
+            self._counted, self._done_count = blocks, sum(map(self.is_done, blocks))
+        view = {"file": self.file.path.name, "index": index, "count": len(blocks), "done": self._done_count}
         view |= {"versions": list(map(version_of, blocks[index : index + 2])), "isDone": self.is_done(blocks[index])}
         view["list"] = [
             {"index": at, "text": views.excerpt(blocks[at]), "isDone": self.is_done(blocks[at])}
@@ -88,7 +87,10 @@ class Session:
             new = self.file.encoded([draft.to_store() for draft in self._edited(edit, index)], index)
         blocks, end = self.file.blocks, index + len(edit.versions)
         self.file.locate(index, edit.versions)
-        self.file.write([*blocks[:index], *new, *blocks[end:]])
+        self.file.write(changed := [*blocks[:index], *new, *blocks[end:]])
+        if blocks is self._counted:
+            self._done_count += sum(map(self.is_done, new)) - sum(map(self.is_done, blocks[index:end]))
+            self._counted = changed
         undo = {"action": "restore", "index": index, "versions": list(map(version_of, new))}
         return self.view(index) | {"undo": undo | {"blocks": [block.decode() for block in blocks[index:end]]}}
 
@@ -121,9 +123,11 @@ class Session:
         return f"Learned from {len(done):,} sentences, and drafted {len(new):,} anew.{kept} The new model is {model}"
 
     def _draft(self, index: int) -> Draft:
-        sentence = self.file.sentence(index)
-        require_drawable(sentence)
-        return drafting.opened(self.parser, [sentence])[0]
+        if (key := (self.parser, self.file.block(index))) not in self._last_drafts:
+            sentence = self.file.sentence(index)
+            require_drawable(sentence)
+            self._last_drafts = {key: drafting.opened(self.parser, [sentence])[0]}
+        return self._last_drafts[key]
 
     def _edited(self, edit: Edit, index: int) -> list[Draft]:
         (sentence, drafted), parser, word = self._draft(index), self.parser, edit.word
