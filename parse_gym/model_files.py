@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import zlib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from parse_gym.files import StrPath, atomic_write
 
 METADATA_KEY = "parse-gym"
 FIRST_VERSION_WITH_CHECKSUM = 2
+PACKED, MOST_UNPACKED_BYTES = "packed description", 2**29
 
 Tensors = Mapping[str, np.ndarray]
 
@@ -27,14 +29,21 @@ class UnknownPartError(ValueError):
 
 @dataclass(frozen=True)
 class ModelFormat:
-    """A kind of file ("oracle", "parser", ...) and the newest version of it that we write and read."""
+    """A kind of file ("oracle", "parser", ...) and the newest version of it that we write and read.
+
+    Attributes:
+        packed: The keys of the description that are long, and so are stored compressed, as a tensor of bytes.
+    """
 
     kind: str
     version: int = 2
+    packed: Collection[str] = ()
 
     def write(self, path: StrPath, tensors: Tensors, description: Mapping[str, Any]) -> None:
         header = json.loads(json.dumps({"kind": self.kind, "format_version": self.version, **description}))
         contiguous = {name: np.require(tensor, requirements="C") for name, tensor in tensors.items()}
+        if long := {key: header.pop(key) for key in self.packed if key in header}:
+            contiguous[PACKED] = np.frombuffer(zlib.compress(json.dumps(long).encode()), np.uint8)
         header["checksum"] = checksum(contiguous, header)
         with atomic_write(path) as stream:
             stream.write(save(contiguous, metadata={METADATA_KEY: json.dumps(header)}))
@@ -56,6 +65,8 @@ class ModelFormat:
             has_checksum = "checksum" in description or version >= FIRST_VERSION_WITH_CHECKSUM
             if has_checksum and description.pop("checksum") != checksum(tensors, description):
                 raise FileError(path, f"is a damaged {self.kind} file: its content does not match its checksum")
+            if PACKED in tensors:
+                description |= json.loads(zlib.decompressobj().decompress(tensors.pop(PACKED), MOST_UNPACKED_BYTES))
             yield tensors, description
         except FileError:
             raise
@@ -63,7 +74,7 @@ class ModelFormat:
             raise FileError(path, f"{error}: upgrade parse-gym") from error
         except SafetensorError as error:
             raise FileError(path, f"is cut short, or is no parse-gym {self.kind} file ({error})") from error
-        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, RuntimeError) as error:
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, RuntimeError, zlib.error) as error:
             raise FileError(path, f"is a damaged {self.kind} file ({type(error).__name__}: {error})") from error
 
 

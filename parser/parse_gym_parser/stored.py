@@ -23,7 +23,7 @@ from parse_gym_parser.model.pretrained import Pretrained
 from parse_gym_parser.model.segmentation import Segmentation
 from parse_gym_parser.model.vocabulary import Vocabulary
 
-PARSER_FORMAT = ModelFormat("parser", 3)
+PARSER_FORMAT = ModelFormat("parser", 3, packed=("keys", "lexicon", "heads", "segmentation"))
 
 
 @dataclass(frozen=True)
