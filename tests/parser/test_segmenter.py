@@ -3,6 +3,7 @@
 import io
 import tracemalloc
 from collections import deque
+from dataclasses import replace
 from itertools import pairwise
 from random import Random
 from unicodedata import is_normalized, normalize
@@ -315,3 +316,12 @@ def test_the_encoder_places_breaks_in_unseen_words_and_inside_its_pieces():
     assert found[None]["Words"].f1 < 60
     assert found[read_parities]["Words"].f1 > 99
     assert found[read_parities]["Sentences"].f1 > 99
+
+
+def test_a_final_abbreviation_may_end_a_sentence_only_before_a_capital(learned):
+    plain, listed = Segmenter(learned), Segmenter(replace(learned, final_abbreviations=["kettle."]))
+    texts = [f"The otter lifted a kettle. {word} crows waited." for word in ("The", "5", "the")]
+    assert [one.forms[4] for one in plain.segment(texts)] == ["kettle"] * 3
+    before_capital, *others = listed.segment(texts)
+    assert before_capital == plain.segment(texts)[0]
+    assert [(one.forms[4], len(one.sentence_ends)) for one in others] == [("kettle.", 1)] * 2

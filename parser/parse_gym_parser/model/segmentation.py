@@ -39,7 +39,7 @@ class Segmentation:
         lexicon: For each known word, folded: its usual UPOS, a finer tag, and whether it was seen in lower case.
         cuts: For each run of letters that ever held two tokens, such as the "don" of "don't", the places between them.
         spaces_in_words: Whether a token may hold a space.
-        abbreviations: Those that the user named in the settings.
+        abbreviations: Those that the user named in the settings. So too `final_abbreviations`.
         token_templates: How many of today's feature templates it has weights for. So too `sentence_templates`.
         weights: A table for each of `DECISIONS`, whose size is a power of 2. A feature's hash says where its weight is.
             With an encoder there are also "kinds", the vectors' "moments", and each decision's "mix" of the two
@@ -59,6 +59,7 @@ class Segmentation:
     weights: Mapping[str, np.ndarray]
     split_features: int = 30
     kinds: Sequence[str] = ()
+    final_abbreviations: Sequence[str] = ()
 
     def to_dict(self) -> dict[str, Any]:
         return {one.name: getattr(self, one.name) for one in fields(self) if one.name != "weights"}

@@ -60,7 +60,7 @@ def find_breaks(atoms: Pieces, lexicon: Mapping[str, str], abbreviations: regex.
     breaks = Breaks(atoms)
     _join_names(breaks, lexicon)
     for found in abbreviations.finditer(breaks.text) if abbreviations else ():
-        breaks.tokens[breaks.inside(*found.span())] = NEVER
+        breaks.tokens[breaks.inside(*found.span("name"))] = NEVER
         breaks.tokens[breaks.at(found.end())], breaks.sentences[breaks.at(found.end())] = ALWAYS, NEVER
     for found in _INNER_DOTS.finditer(breaks.text):
         breaks.sentences[breaks.inside(found.start(), found.end() + 1)] = NEVER
@@ -68,15 +68,25 @@ def find_breaks(atoms: Pieces, lexicon: Mapping[str, str], abbreviations: regex.
     return breaks
 
 
-def abbreviation_pattern(abbreviations: Sequence[str]) -> regex.Pattern | None:
-    """Each is found as it is written, and with a capital. Its last dot may be left out."""
+def abbreviation_pattern(anywhere: Sequence[str], final: Sequence[str] = ()) -> regex.Pattern | None:
+    """The `final` ones count only before a number or a small letter."""
+    contexts = {"": _spellings(anywhere), r"(?= ?\(?\d|[,;:]| \p{Ll})": _spellings(final)}
+    choices = [
+        rf"(?<=(?<![\w.])(?P<name>{'|'.join(map(regex.escape, sorted(own)))})){after}"
+        for after, own in contexts.items()
+        if own
+    ]
+    return regex.compile(rf"\.(?:{'|'.join(choices)})") if choices else None  # the dot is quick to find
+
+
+def _spellings(abbreviations: Sequence[str]) -> set[str]:
+    """Each as it is written, and with a capital. Its last dot may be left out."""
     if not all(isinstance(one, str) and any(map(str.isalnum, one)) for one in abbreviations):
         raise ParseGymError(f'{option("abbreviations")} must be words, such as "Prof." and "Fig."')
     dotted = set()
     for one in abbreviations:  # of "et al." and "z. B.", each part that has a dot
         dotted |= {part for part in (clean_form(one).removesuffix(".") + ".").split() if part.endswith(".")}
-    spellings = dotted | {one[0].upper() + one[1:] for one in dotted}
-    return regex.compile(r"(?<![\w.])\L<spellings>", spellings=spellings) if spellings else None
+    return dotted | {one[0].upper() + one[1:] for one in dotted}
 
 
 def _join_names(breaks: Breaks, lexicon: Mapping[str, str]) -> None:

@@ -44,7 +44,9 @@ class Segmenter:
     ) -> None:
         self._learned, self._scorer = learned, GapScorer(learned)
         self._read_text = read_text if learned.kinds else None
-        self._abbreviations = rules.abbreviation_pattern([*learned.abbreviations, *abbreviations])
+        self._abbreviations = rules.abbreviation_pattern(
+            [*learned.abbreviations, *abbreviations], learned.final_abbreviations
+        )
 
     def segment(self, passages: Sequence[str], by_line: bool = False) -> list[Segmented]:
         """Each passage must have some text, and none affects another. With `by_line`, each is one sentence."""
