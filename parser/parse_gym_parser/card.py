@@ -61,6 +61,8 @@ def _card(model: Model) -> str:
     facts, settings = describe(model), stored_settings(model).model_dump(mode="json", exclude_none=True)
     for key in settings.keys() & {"oracle", "encoder", "start_from"}:
         facts[key] = settings[key] = _without_folders(settings[key], may_be_on_the_hub=key != "oracle")
+    if source := settings["network"].get("word_vectors"):
+        settings["network"]["word_vectors"] = _without_folders(source, may_be_on_the_hub=True)
     summary = "\n".join(f"    {line}" for line in summary_lines(facts))  # as code, so that no name is read as markup
     return CARD.format(licence=_licence(facts["treebanks"]), summary=summary, settings=tomlkit.dumps(settings))
 

@@ -24,7 +24,7 @@ ALL_SYSTEMS = SYSTEMS | {
 
 def blueprint_of(system, *configs, sentences=None):
     network, sentences = parser_settings(*configs).network, sentences or toy_treebank(30)
-    blueprint = Blueprint(system, network, Vocabulary.collect(network.inputs, sentences))
+    blueprint = Blueprint(system, network, Vocabulary.collect(network, sentences))
     return with_heads(blueprint, [*REQUIRED, *network.heads], sentences)
 
 

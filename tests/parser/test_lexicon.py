@@ -2,6 +2,7 @@ from hypothesis import given, strategies as st
 
 from parse_gym import Sentence
 from parse_gym_parser.model.lexicon import LEXICON_KEYS, Lexicon
+from parse_gym_parser.model.network import Network
 from parse_gym_parser.model.vocabulary import Vocabulary
 
 WORDS = [
@@ -35,8 +36,9 @@ def test_a_training_word_has_the_keys_that_it_would_have_as_a_new_word(words):
 
 def test_a_grown_vocabulary_gives_a_word_the_rows_that_it_had():
     forms, lemmas, upos = zip(*WORDS * 2, strict=True)
-    old = Vocabulary.collect("affixes-and-stems", [Sentence.from_words(forms, upos).with_columns(lemmas=lemmas)])
-    new, word = old.grown([Sentence.from_words(["houseboat"] * 2, ["ADJ"] * 2)]), [Sentence.from_words(["houseboats"])]
+    old = Vocabulary.collect(Network(), [Sentence.from_words(forms, upos).with_columns(lemmas=lemmas)])
+    more = Vocabulary.collect(Network(), [Sentence.from_words(["houseboat"] * 2, ["ADJ"] * 2)], old.lexicon)
+    new, word = old.grown(more.keys), [Sentence.from_words(["houseboats"])]
     before, after = (vocabulary.encode(word).rows["form"][0] for vocabulary in (old, new))
     assert old.keys["form"].index("Shouse") + 1 in before
     assert (before == after)[before > 0].all()

@@ -12,6 +12,7 @@ from parse_gym.treebank import score
 from parse_gym.trees.heads import MAX_WORDS
 from parse_gym_parser import Parser
 from parse_gym_parser.decoding import confidence
+from parse_gym_parser.model.network import Network
 from parse_gym_parser.model.vocabulary import Vocabulary
 from parse_gym_parser.stored import Model
 
@@ -71,7 +72,7 @@ def test_a_parser_that_loves_to_swap_still_ends_in_linear_time(folders):
 @pytest.mark.parametrize("inputs", ["affixes", "affixes-and-stems", "characters"])
 def test_decomposed_accents_read_as_composed_ones(inputs):
     composed, decomposed = (Sentence.from_words([form] * 2) for form in ("caf\u00e9", "cafe\u0301"))
-    vocabulary = Vocabulary.collect(inputs, [decomposed])
+    vocabulary = Vocabulary.collect(Network(inputs=inputs), [decomposed])
     for name, rows in vocabulary.encode([composed, decomposed]).rows.items():
         assert rows[0].tolist() == rows[-1].tolist()
         assert rows[0].any() == (name in ("form", "characters"))

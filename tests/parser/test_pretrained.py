@@ -19,7 +19,7 @@ import transformers
 from hypothesis import given, settings, strategies as st
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
-from parse_gym import ParseGymError, Sentence
+from parse_gym import ParseGymError, Sentence, Treebank
 from parse_gym.treebank import read_sentences, score, toy_treebank
 from parse_gym.treebank.running_text import running_text
 from parse_gym_parser import Parser, train_parser
@@ -275,3 +275,25 @@ def test_a_stored_model_with_an_encoder_reads_text_as_recorded():
     recorded = list(read_sentences(stored / "parses.conllu"))
     parser = Parser.load(stored, encoder=stored / "encoder")
     assert conllu_of(parser.parse_text("".join(one.original_text for one in recorded))) == conllu_of(recorded)
+
+
+def test_word_vectors_teach_words_that_the_treebank_lacks_and_need_no_encoder_later(train, tmp_path):
+    """Each word is a letter, whose vector alone tells its label."""
+    encoder, tags = build_encoder(tmp_path / "encoder"), {letter: "AB"[ord(letter) % 2] for letter in PIECES[4:30]}
+    model = transformers.AutoModel.from_pretrained(encoder)
+    with torch.no_grad():
+        for letter, tag in tags.items():
+            model.get_input_embeddings().weight[PIECES.index(letter), :16] += 0.1 if tag == "A" else -0.1
+    model.save_pretrained(encoder)
+    seen, unseen = list(tags)[:16], list(tags)[16:]
+
+    def sentences(letters):
+        """The second word shows the treebank all letters."""
+        return Treebank(
+            Sentence.from_words([one, "".join(tags)]).with_tree([2, 0], [tags[one], "root"]) for one in letters
+        )
+
+    config = {"network.word_vectors": encoder, "training.batch_words": 32}
+    train(tmp_path / "out", train=sentences(seen * 2), dev=sentences(unseen), epochs=40, config=config)
+    shutil.rmtree(encoder)
+    assert score(sentences(unseen), Parser.load(tmp_path / "out").parse(sentences(unseen))).las == 100

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from parse_gym.errors import ParseGymError, import_extra, option
@@ -64,6 +65,14 @@ def load(part: Pretrained) -> tuple[Any, Any]:
     if getattr(model, "pooler", None) is not None:
         model.pooler = None
     return tokenizer, (model.get_encoder() if hasattr(model, "decoder") else model).eval()
+
+
+def load_embeddings(source: str) -> tuple[Any, np.ndarray]:
+    """The tokenizer, and the vector with which each of its pieces enters the encoder."""
+    with _loading(source) as transformers, torch.random.fork_rng(devices=[]):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(source, add_prefix_space=True, trust_remote_code=False)
+        model = transformers.AutoModel.from_pretrained(source, dtype=torch.float32, trust_remote_code=False)
+        return tokenizer, model.get_input_embeddings().weight.numpy(force=True)
 
 
 @contextmanager

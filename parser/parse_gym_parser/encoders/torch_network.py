@@ -13,7 +13,10 @@ from parse_gym.treebank import Sentence
 from parse_gym_parser.compiled.network import WordVectors
 from parse_gym_parser.model import layers
 from parse_gym_parser.model.blueprint import Blueprint, TrainedNetwork
-from parse_gym_parser.model.vocabulary import NOTHING, Words, character_line
+from parse_gym_parser.model.vocabulary import NOTHING, WHOLE_FORM, Words, character_line
+
+FORMS = "form_embedding"
+PROJECTION_SCALE = 0.1  # a step moves each of hundreds of weights as far as it moves an embedding
 
 Dropout = Callable[[str | None, Tensor], Tensor]
 """From a kind of dropout and some values to those that are left."""
@@ -24,17 +27,36 @@ def no_dropout(kind: str | None, values: Tensor) -> Tensor:
 
 
 class TorchNetwork:
-    """A module for each layer, with random weights. `weights` has them under the blueprint's names."""
+    """A module for each layer, with random weights. `weights` has them under the blueprint's names.
 
-    def __init__(self, blueprint: Blueprint, device: torch.device, dtype: torch.dtype = torch.float32) -> None:
+    Args:
+        word_vectors: For training: a fixed vector for each row of the forms' embeddings, whose projection is added.
+    """
+
+    def __init__(
+        self,
+        blueprint: Blueprint,
+        device: torch.device,
+        dtype: torch.dtype = torch.float32,
+        word_vectors: np.ndarray | None = None,
+    ) -> None:
         self.blueprint, self.device = blueprint, device
         self.modules = {
             name: _KINDS[type(layer)](layer, blueprint.input_width(name)).to(device, dtype)
             for name, layer in blueprint.layers.items()
         }
+        if word_vectors is not None:
+            self.modules[FORMS] = _WithWordVectors(blueprint.layers[FORMS], word_vectors).to(device, dtype)
         self.weights = {
             f"{name}.{part}": weight for name in self.modules for part, weight in self.modules[name].named_parameters()
         }
+
+    def without_word_vectors(self, weights: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
+        """Weights that compute the same without them, since their projection is added to the table."""
+        if not isinstance(forms := self.modules[FORMS], _WithWordVectors):
+            return weights
+        table = weights[f"{FORMS}.weight"].addmm(forms.vectors, weights[f"{FORMS}.projection"])
+        return {**weights, f"{FORMS}.weight": table}
 
     @torch.no_grad()
     def load(self, weights: Mapping[str, np.ndarray]) -> None:
@@ -142,6 +164,20 @@ class _Embedding(nn.Module):
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.weight.device)
+
+
+class _WithWordVectors(_Embedding):
+    vectors: Tensor
+
+    def __init__(self, layer: Any, vectors: np.ndarray) -> None:
+        super().__init__(layer, 0)
+        self.register_buffer("vectors", PROJECTION_SCALE * torch.from_numpy(vectors))
+        self.projection = nn.Parameter(torch.zeros(vectors.shape[1], layer.units))
+
+    def forward(self, inputs: None, words: Words, dropout: Dropout) -> Tensor:  # type: ignore[override]
+        """A rare word whose own row is hidden keeps its vector, as a word does that the treebank lacks."""
+        vectors = self.vectors[self._tensor(words.rows_by_word(WHOLE_FORM)[:, 0])]
+        return super().forward(inputs, words).addmm(dropout("vectors", vectors), self.projection)
 
 
 class _CharacterCNN(_Embedding):

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from parse_gym.treebank import Sentence
 from parse_gym_parser.heads.chunk import Chunk
-from parse_gym_parser.heads.head import Cells, Head
+from parse_gym_parser.heads.head import SAME_SCHEME, Cells, Head
 from parse_gym_parser.model.blueprint import Blueprint
 from parse_gym_parser.model.layers import Layer, Linear
 from parse_gym_parser.model.vocabulary import NO_LABEL
@@ -47,6 +47,10 @@ class Classifier(Head):
         new = self.collect(sentences, blueprint)
         labels = self.labels + new.labels if new else self.labels
         return self.model_validate(self.model_dump() | {"labels": list(dict.fromkeys(labels))})
+
+    def suits(self, sentences: Sequence[Sentence]) -> bool:
+        gold = [label for sentence in sentences for label in self.gold(sentence) if label is not None]
+        return sum(label in self.numbers for label in gold) >= SAME_SCHEME * len(gold)
 
     def layers(self, blueprint: Blueprint) -> dict[str, Layer]:
         return {self.name: Linear(self.labels, reads="tagger")}

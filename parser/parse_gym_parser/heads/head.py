@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from parse_gym_parser.model.blueprint import Blueprint
     from parse_gym_parser.model.layers import Layer
 
+SAME_SCHEME = 0.9  # the share of a treebank's words whose labels a head must know, to suit it
+
 Cells = dict[str, list[Any]]
 """For some columns of `Sentence`, the cells of a chunk's words, end to end."""
 
@@ -50,6 +52,10 @@ class Head(BaseModel):
     def grown(self, sentences: Sequence[Sentence], blueprint: Blueprint) -> Self:
         """With what is new in these sentences, for a model that goes on training. No label may be dropped."""
         return self
+
+    def suits(self, sentences: Sequence[Sentence]) -> bool:
+        """Whether they keep to its labels. If not, a parser that goes on from a starter collects the head anew."""
+        return True
 
     def check(self, blueprint: Blueprint) -> None:
         """Raise a ValueError if the fields that were read from a file do not fit the rest of the model."""

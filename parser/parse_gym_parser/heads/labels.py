@@ -18,7 +18,7 @@ from parse_gym_parser.decoding.confidence import MARGIN_SIGNALS, PROBABILITY_SIG
 from parse_gym_parser.decoding.derivation import Arcs
 from parse_gym_parser.decoding.keeping import ROOT_LABEL, is_root_label
 from parse_gym_parser.heads.chunk import Chunk
-from parse_gym_parser.heads.head import Cells, Head
+from parse_gym_parser.heads.head import SAME_SCHEME, Cells, Head
 from parse_gym_parser.model.blueprint import Blueprint
 from parse_gym_parser.model.features import describe_arcs
 from parse_gym_parser.model.layers import Layer, Linear
@@ -66,6 +66,12 @@ class Labels(Head):
             root_labels=list(dict.fromkeys(self.root_labels + root_labels)),
             repeated_roles=sorted({*(self.repeated_roles or ()), *roles.repeated_in(sentences)}),
         )
+
+    def suits(self, sentences: Sequence[Sentence]) -> bool:
+        """A subtype, such as nmod:poss, counts as its label."""
+        known = {label.partition(":")[0] for label in self.labels + self.root_labels}
+        gold = [label.partition(":")[0] for label in column(sentences, "deprels") if label != "_"]
+        return sum(label in known for label in gold) >= SAME_SCHEME * len(gold)
 
     @cached_property
     def scored_labels(self) -> list[tuple[str, bool]]:

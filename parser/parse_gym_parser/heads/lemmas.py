@@ -15,7 +15,7 @@ from parse_gym.treebank import Sentence
 from parse_gym_parser.heads.chunk import Chunk, known_cells
 from parse_gym_parser.heads.head import Cells, Head
 from parse_gym_parser.model.blueprint import Blueprint
-from parse_gym_parser.model.edit_scripts import AS_FORM, CASES, UNCHANGED, Edit, EditScript, ScriptIndex, lower
+from parse_gym_parser.model.edit_scripts import CASES, UNCHANGED, Edit, EditScript, ScriptIndex, lower
 from parse_gym_parser.model.layers import Layer, Linear
 from parse_gym_parser.model.vocabulary import NO_LABEL, column
 
@@ -30,6 +30,7 @@ LONGEST_WORD = 200  # characters; finding a script takes quadratic time
 FEWEST_FORMS = 3  # that must share an edit to make it a rule
 SHORTEST_STEM = 2  # letters that a form must share with a known lemma, for an exception to lead there
 USUAL = 0.9  # the share of a word's uses that its lemma needs to be looked up
+KNOWN = 0.3  # the share of a treebank's words that the table has, if it is of their language
 RIVAL_SCRIPTS = 6
 LONGEST_ENDING, ENDING_WEIGHT = 7, 1.8  # a script gains so much for each letter of its lemma's known ending
 
@@ -72,6 +73,11 @@ class Lemmas(Head):
         exceptions = {number: sorted(forms[one]) for number, one in enumerate(scripts) if not rules >= set(one.edits)}
         usual = [(key, lemma) for key, own in seen.items() for lemma in own if own[lemma] >= USUAL * own.total()]
         return type(self)(scripts=scripts, exceptions=exceptions, lemmas=self.lemmas | dict(usual[:MOST_LEMMAS]))
+
+    def suits(self, sentences: Sequence[Sentence]) -> bool:
+        """In another language, or under other conventions, its table has few of the lemmas."""
+        words = [word for word in _lemmatized(sentences) if word[2] is not None and word[0].isalpha()]
+        return sum(self.lemmas.get(f"{form}\t{upos}") == lemma for form, upos, lemma in words) >= KNOWN * len(words)
 
     def layers(self, blueprint: Blueprint) -> dict[str, Layer]:
         """Of the thousands of scripts, only those that fit a form are scored."""
@@ -127,16 +133,16 @@ class Lemmas(Head):
 
     def _applicable(self, form: str) -> list[int]:
         """An exception serves its own forms. For another it makes up no lemma, but it may lead to a known one."""
-        low = lower(form)
-
-        def applies(number: int) -> bool:
-            if number not in self.exceptions or low in self.exceptions[number]:
-                return True
-            script = self.scripts[number]
-            stem = len(low) - len(script.cut_front) - len(script.cut_back)
-            return stem >= SHORTEST_STEM and script.apply(low, AS_FORM) in self._known_lemmas
-
-        return list(filter(applies, self._index.candidates(form)))
+        low, exceptions, known, found = lower(form), self._exceptions, self._known_lemmas, []
+        for number in self._index.candidates(form):
+            if exception := exceptions.get(number):
+                forms, front, stem_span, back = exception
+                if not (
+                    low in forms or (front + (stem := low[stem_span]) + back in known and len(stem) >= SHORTEST_STEM)
+                ):
+                    continue
+            found.append(number)
+        return found
 
     def _likeliest_lemma(self, form: str, upos: str, case: int, scripts: Iterable[tuple[int, float]]) -> str:
         """The network sees no lemma, so it is here that a lemma gains by ending as others of its UPOS do."""
@@ -155,6 +161,15 @@ class Lemmas(Head):
     @cached_property
     def _index(self) -> ScriptIndex:
         return ScriptIndex(self.scripts)
+
+    @cached_property
+    def _exceptions(self) -> dict[int, tuple[list[str], str, slice, str]]:
+        """Their forms, and their scripts ready to apply, since dozens of them fit every word."""
+        scripts = ((number, forms, *self.scripts[number]) for number, forms in self.exceptions.items())
+        return {
+            number: (forms, add_front, slice(len(cut_front), -len(cut_back) or None), add_back)
+            for number, forms, cut_front, add_front, cut_back, add_back in scripts
+        }
 
     @cached_property
     def _known_lemmas(self) -> set[str]:

@@ -15,6 +15,11 @@ class Network(Section):
     inputs: Inputs = "affixes-and-stems"
     """How a form is read: whole and by a CNN over its "characters"; with its shape and "affixes"; with "long-affixes"
     too; or, as "affixes-and-stems", also with the known stem at its start and the known word at its end."""
+    table_rows: int = Field(default=60_000, gt=0)
+    """The most keys, such as forms and affixes, that an embedding table takes from a treebank. The rarest go."""
+    word_vectors: str | None = None
+    """A pretrained encoder's name or folder. The forms' embeddings learn from its table of pieces, and so know words
+    that the treebank lacks. Only training needs it."""
     form_units: int = Field(default=128, gt=0, multiple_of=2)
     """The size of a form's embedding."""
     upos_units: int = Field(default=32, gt=0, multiple_of=2)

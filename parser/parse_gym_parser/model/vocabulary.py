@@ -13,12 +13,13 @@ import numpy as np
 
 from parse_gym.treebank import Sentence
 from parse_gym_parser.model.lexicon import LEXICON_KEYS, Lexicon
-from parse_gym_parser.model.network import Inputs
+from parse_gym_parser.model.network import Inputs, Network
 from parse_gym_parser.model.spelling import PLAIN_MARKS
 
 NOTHING = 0  # the row of whatever is unknown, missing or hidden; it stays zero
 NO_LABEL = -100  # the target of a word that teaches nothing
-MAX_KEYS = 60_000  # in one table
+FORM_KEY = "="  # what the key of a whole form starts with
+WHOLE_FORM = "whole form"  # in a training batch: the row of the form, even if it is hidden for being rare
 MAX_FEATURES = 16  # of one word
 MAX_CHARACTERS = 30  # of one word, for the character CNN
 CHARACTER_GAP = 4  # between words, so that the widest filter sees only one
@@ -44,7 +45,7 @@ def _affixes(form: str) -> list[str]:
     shape = "s0" if form[:1].isdigit() else "sA" if form.isupper() else "sAa" if form[:1].isupper() else "sa"
     shape = shape if form.isalpha() else shape + "-"
     return [
-        "=" + low,
+        FORM_KEY + low,
         "p" + low[:2],
         "q" + low[:4],
         "1" + low[-1:],
@@ -122,7 +123,8 @@ class Vocabulary:
         return Vocabulary, (self.inputs, self.keys, self.lexicon)
 
     @classmethod
-    def collect(cls, inputs: Inputs, sentences: Sequence[Sentence], lexicon: Lexicon | None = None) -> "Vocabulary":
+    def collect(cls, network: Network, sentences: Sequence[Sentence], lexicon: Lexicon | None = None) -> "Vocabulary":
+        inputs = network.inputs
         if inputs == "affixes-and-stems" and lexicon is None:
             tagged = [sentence for sentence in sentences if sentence.is_annotated("upos")] or sentences
             lexicon = Lexicon.collect(zip(*(column(tagged, name) for name in ("forms", "lemmas", "upos")), strict=True))
@@ -132,13 +134,12 @@ class Vocabulary:
             for cell, times in Counter(column(sentences, channel.column)).items():
                 for key in channel.keys_of(cell):
                     counts[key] += times
-            keys[name] = [key for key, times in counts.most_common(MAX_KEYS) if times >= channel.min_count]
+            keys[name] = [key for key, times in counts.most_common(network.table_rows) if times >= channel.min_count]
         return cls(inputs, keys, lexicon)
 
-    def grown(self, sentences: Sequence[Sentence]) -> "Vocabulary":
-        """With their keys after its own. The lexicon stays, so that each word keeps the keys that it had."""
-        new = Vocabulary.collect(self.inputs, sentences, self.lexicon)
-        keys = {name: list(dict.fromkeys(own + new.keys[name])) for name, own in self.keys.items()}
+    def grown(self, new: Mapping[str, Sequence[str]]) -> "Vocabulary":
+        """With these keys after its own. The lexicon stays, so that each word keeps the keys that it had."""
+        keys = {name: list(dict.fromkeys([*own, *new.get(name, ())])) for name, own in self.keys.items()}
         return Vocabulary(self.inputs, keys, self.lexicon)
 
     def table_size(self, name: str) -> int:

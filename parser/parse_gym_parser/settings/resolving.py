@@ -50,6 +50,8 @@ def _check(settings: ParserSettings) -> None:
         raise ParseGymError(f"{option('incremental')} needs the tuned recipe: the paper's parser reads whole sentences")
     if settings.encoder is not None and (settings.incremental or settings.recipe == "paper"):
         raise ParseGymError(f"{option('encoder', settings.encoder)} needs the tuned recipe, and reads whole sentences")
+    if settings.network.word_vectors is not None and settings.network.inputs == "characters":
+        raise ParseGymError("network.word_vectors needs the tuned recipe, whose forms are read in lower case")
     training = settings.training
     if not (training.epochs or training.small_treebank_epochs or training.early_stopping):
         raise ParseGymError("training would never end: set training.epochs")

@@ -175,6 +175,9 @@ class ParserSettings(Choices):
     """The same seed repeats a CPU run exactly."""
     threads: Annotated[int, Field(ge=0)] = 1
     """CPU threads, or 0 for all cores. Their number changes how sums are rounded."""
+    starter: bool = False
+    """The parser is a start for other treebanks. One that goes on from it drops the tags, labels, lemmas and multiword
+    tokens that do not suit its own treebank."""
     network: Network = Network()
     """The parts of the network, and their sizes."""
     training: Training = Training()

@@ -9,7 +9,7 @@ import numpy as np
 from parse_gym.errors import ParseGymError
 from parse_gym.treebank import Sentence
 from parse_gym_parser.model.blueprint import Blueprint
-from parse_gym_parser.model.vocabulary import NOTHING, Words
+from parse_gym_parser.model.vocabulary import NOTHING, WHOLE_FORM, Words
 from parse_gym_parser.settings import ParserSettings
 
 MOST_WITH_UPOS_ONLY = 0.05  # of the sentences
@@ -63,6 +63,7 @@ class Examples:
     def _hide(self, rows: dict[str, np.ndarray], lengths: np.ndarray, rng: np.random.Generator) -> None:
         """Make the input look as it will in use: with unknown words, and at times without FEATS or any tags."""
         rates, forms = self._settings.dropout, rows["form"][:, 0]
+        rows[WHOLE_FORM] = forms[:, None].copy()
         forms[rng.random(len(forms)) * (rates.rare_forms + self._key_counts[forms]) < rates.rare_forms] = NOTHING
         if rates.rare_affixes:
             affixes, rare = rows["form"][:, 1:], rates.rare_affixes
@@ -73,7 +74,7 @@ class Examples:
         unspelled = rng.random(len(forms)) < np.where(
             draws < rates.untagged, rates.word, rates.spelling_factor * rates.channel
         )
-        rows["form"][unspelled] = NOTHING
+        rows["form"][unspelled] = rows[WHOLE_FORM][unspelled] = NOTHING
         if "characters" in rows:
             rows["characters"][unspelled, 1:] = NOTHING
         for name in "upos", "feats":

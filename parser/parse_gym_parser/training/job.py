@@ -19,6 +19,7 @@ from parse_gym_parser.settings import ParserSettings
 from parse_gym_parser.stored import Model
 from parse_gym_parser.training import run_files
 from parse_gym_parser.training.data import TrainingData, word_count
+from parse_gym_parser.training.growing import grown_calibration
 from parse_gym_parser.training.loop import Loop
 from parse_gym_parser.training.report import TrainingReport
 from parse_gym_parser.training.setup import new_model, prepare, pretrained_part, resumed_model
@@ -50,16 +51,18 @@ class Job:
         return run_files.asked_for(self.settings) | named | self.data.fingerprints
 
     def train(self, run: Run, minutes: float | None, tensorboard: StrPath | None = None) -> TrainingReport:
-        clock, calibration = Clock(minutes), np.zeros(0) if self.start is None else self.start.calibration
+        clock = Clock(minutes)
         with run_files.read_checkpoint(run) if run.is_stopped else nullcontext() as checkpoint:
             loop = self._prepared(run, checkpoint, clock)
+        calibration = np.zeros_like(loop.template.calibration)
+        if self.start is not None:
+            calibration = grown_calibration(self.start, loop.template.blueprint)
         if self.start is not None and not self.data.dev and (trial := self.data.with_own_dev(self.start)):
             # A parser that learns all its sentences takes the confidences of a run that holds some of them out.
             trial_loop = replace(self, settings=loop.settings, data=trial)._prepared(run, None, clock)
             fitted = trial_loop.trial(minutes and minutes * TRIAL_SHARE_OF_MINUTES, self.progress)
-            calibration = fitted[: len(calibration)]  # the rest is for new labels, of which the trial may lack some
+            calibration = grown_calibration(replace(trial_loop.template, calibration=fitted), loop.template.blueprint)
             minutes = minutes and minutes * (1 - TRIAL_SHARE_OF_MINUTES)
-        calibration = np.pad(calibration, (0, len(loop.template.calibration) - len(calibration)))
         loop.template = replace(loop.template, calibration=calibration, training=loop.data.record)
         loop.train(minutes, tensorboard, self.progress)
         return loop.report

@@ -27,6 +27,7 @@ class Learner:
     Args:
         steps: How many are planned.
         vectors: Those of the blueprint's pretrained encoder.
+        word_vectors: A fixed vector for each row of the forms' embeddings.
     """
 
     def __init__(
@@ -37,11 +38,12 @@ class Learner:
         steps: int,
         device: torch.device,
         vectors: WordVectors | None = None,
+        word_vectors: np.ndarray | None = None,
     ) -> None:
         self._blueprint, self._settings, self._oracle, self.vectors = blueprint, settings, oracle, vectors
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(settings.seed)
-            self._network = TorchNetwork(blueprint, device)
+            self._network = TorchNetwork(blueprint, device, word_vectors=word_vectors)
         self._weights = self._network.weights
         self._averages = {name: weight.detach().clone() for name, weight in self._weights.items()}
         self._old: dict[str, np.ndarray] = {}
@@ -89,7 +91,8 @@ class Learner:
 
     def averaged_weights(self, blueprint: Blueprint) -> dict[str, np.ndarray]:
         """Those that a model of this blueprint needs, rounded as in its file, so that dev scores are that file's."""
-        weights = {name: self._averages[name].cpu().numpy() for name in blueprint.weight_shapes}
+        averages = self._network.without_word_vectors(self._averages)
+        weights = {name: averages[name].cpu().numpy() for name in blueprint.weight_shapes}
         for name, old in self._old.items():
             weights[name] = weights[name] + self._settings.continuing.old_weight_share * (old - weights[name])
         return {name: weight.astype(np.float16).astype(np.float32) for name, weight in weights.items()}

@@ -71,6 +71,7 @@ def train_segmenter(
         splits=[*old.splits, *(one for one in collect_splits(written) if one not in splits)],
         spaces_in_words=old.spaces_in_words or any(" " in form for one in written for form in one.forms),
         abbreviations=sorted({*old.abbreviations, *settings.abbreviations}),
+        final_abbreviations=sorted({*old.final_abbreviations, *settings.final_abbreviations}),
     )
     abbreviator = Abbreviator(written, learned.lexicon, random := Random(0))
     folds, rng = [], np.random.default_rng(0)
@@ -98,6 +99,12 @@ def train_segmenter(
     dev = _sample(dev, ENCODED_DEV_WORDS if read_text else settings.max_words)
     text = _running(learned, list(map(as_written, dev)))
     return _tuned(learned, text, EncodedText(text.atoms, read_text) if read_text and learned.kinds else None)
+
+
+def adopted_segmenter(starter: Segmentation, train: Sequence[Sentence]) -> Segmentation:
+    """Without the tokens of several words, or the words with spaces, that only the starter's treebanks have."""
+    splits = starter.splits if collect_splits(map(as_written, train)) else []
+    return replace(starter, lexicon={**starter.lexicon, **collect_lexicon(train)}, splits=splits, spaces_in_words=False)
 
 
 def _sample(sentences: Sequence[Sampled], max_words: int, run: int = 50) -> list[Sampled]:

@@ -10,6 +10,7 @@ import torch
 from parse_gym.oracles.base import Oracle
 from parse_gym.progress import ReportProgress
 from parse_gym_parser.encoders.interface import open_pretrained
+from parse_gym_parser.encoders.word_vectors import read_word_table
 from parse_gym_parser.heads.built_in import AUXILIARY, BUILT_IN, REQUIRED, with_heads
 from parse_gym_parser.heads.head import Head
 from parse_gym_parser.heads.labels import signal_count
@@ -18,13 +19,14 @@ from parse_gym_parser.model.migration import migrate_checkpoint
 from parse_gym_parser.model.pretrained import Pretrained
 from parse_gym_parser.model.vocabulary import Vocabulary
 from parse_gym_parser.settings import ParserSettings
+from parse_gym_parser.settings.stored import stored_settings
 from parse_gym_parser.stored import Model
 from parse_gym_parser.training.data import TrainingData
 from parse_gym_parser.training.examples import Examples
 from parse_gym_parser.training.growing import grown_blueprint, grown_model
 from parse_gym_parser.training.learner import Learner
 from parse_gym_parser.training.run_files import Checkpoint
-from parse_gym_parser.training.segmenting import train_segmenter
+from parse_gym_parser.training.segmenting import adopted_segmenter, train_segmenter
 from parse_gym_parser.training.teachable import Epoch
 from parse_gym_parser.training.vector_cache import CachedVectors
 
@@ -50,7 +52,9 @@ def new_model(
     """The network's tables and shapes, and a trained segmenter. It has weights only if it goes on from `start`."""
     network, sentences = settings.network, epoch.sentences
     if start is None:
-        vocabulary = Vocabulary.collect(network.inputs, sentences)
+        vocabulary = Vocabulary.collect(network, sentences)
+        if network.word_vectors is not None:
+            vocabulary = vocabulary.grown({"form": read_word_table(network.word_vectors, vocabulary).keys})
         blueprint = Blueprint(oracle.system, network, vocabulary, pretrained_part(settings))
         blueprint = with_heads(blueprint, [*REQUIRED, *network.heads], sentences, heads)
         model = Model(blueprint, {}, np.zeros(signal_count(blueprint)))
@@ -58,8 +62,11 @@ def new_model(
         start.require_all_heads()
         # Only heads that fill a column are added: the others would change how the old ones decide.
         wanted = [kind.name for kind in BUILT_IN if kind.columns and kind.name in network.heads]
-        blueprint = replace(grown_blueprint(start.blueprint, sentences), network=network)
+        is_starter = stored_settings(start).starter
+        blueprint = replace(grown_blueprint(start.blueprint, sentences, is_starter), network=network)
         model = grown_model(start, with_heads(blueprint, wanted, sentences, heads))
+        if is_starter and model.segmentation is not None:
+            model = replace(model, segmentation=adopted_segmenter(model.segmentation, data.gold))
     if not network.segmenter:
         return model
     encoder = open_pretrained(model, str(device))
@@ -99,7 +106,10 @@ def prepare(
         threads, tuned = torch.get_num_threads(), model.weights_in("tuned")
         vectors = CachedVectors(blueprint.pretrained, sets, str(device), threads, progress, tuned)
     examples = Examples(epoch.sentences, epoch.trees, blueprint, settings)
-    learner = Learner(blueprint, settings, oracle, examples.planned_steps, device, vectors)
+    word_vectors = None
+    if start is None and (source := settings.network.word_vectors) is not None:
+        word_vectors = read_word_table(source, blueprint.vocabulary).by_row(blueprint.vocabulary)
+    learner = Learner(blueprint, settings, oracle, examples.planned_steps, device, vectors, word_vectors)
     if start is None:
         learner.standardize_vectors(epoch.distinct)
     else:
