@@ -11,8 +11,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-
 from models import load_split, model_folder, store, trained
+
 from parse_gym import Sentence, Treebank, load_oracle
 from parse_gym.treebank import score
 from parse_gym.treebank.scoring.metrics import same_label

@@ -12,6 +12,7 @@ import sys
 from functools import partial
 
 from models import KINDS, folder_of, load_split, store
+
 from parse_gym.treebank import score
 from parse_gym.treebank.running_text import running_text
 from parse_gym_parser.encoders.pretrained import PretrainedEncoder, describe_encoder

@@ -16,9 +16,9 @@ import time
 from itertools import count
 from pathlib import Path
 
+from models import processor
 from parser_speed import ONE_CORE, fresh_sentences
 
-from models import processor
 from parse_gym.treebank.running_text import running_text
 from tests.loopback_ray import two_workers
 

@@ -12,8 +12,8 @@ from functools import partial
 from pathlib import Path
 
 import torch
-
 from models import KINDS, load_split, model_folder, processor, store, trained
+
 from parse_gym import load_oracle
 from parse_gym.treebank import score
 from parse_gym_parser import distill_parser

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import gymnasium as gym
 import torch
-
 from models import store
+
 from parse_gym import Treebank, parse_with_policy
 from parse_gym.treebank import find_splits, score
 from parse_gym_agents import AggreVaTe, BehaviourCloning, DAgger

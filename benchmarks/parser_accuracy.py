@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from models import load_split, processor, store, trained
 from scipy import stats
 
-from models import load_split, processor, store, trained
 from parse_gym import Treebank
 from parse_gym.treebank import score
 from parse_gym.treebank.running_text import running_text

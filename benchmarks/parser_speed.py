@@ -14,9 +14,9 @@ import tempfile
 from itertools import count
 from pathlib import Path
 
+from models import folder_of, load_split, model_folder, processor, trained
 from peers import trained_peer
 
-from models import folder_of, load_split, model_folder, processor, trained
 from parse_gym import Sentence
 from parse_gym.treebank import write_sentences
 from parse_gym.treebank.running_text import running_text

@@ -10,9 +10,9 @@ import sys
 from functools import partial
 from pathlib import Path
 
+from models import folder_of, load_split, store
 from peers import PEERS, parse_with_peer, split_text, trained_peer
 
-from models import folder_of, load_split, store
 from parse_gym.treebank import score
 
 RUNS = {"hu": list(PEERS), "cs_cltt": ["udpipe", "udpipe-greedy"], "vi": ["udpipe", "udpipe-greedy"]}

@@ -13,8 +13,8 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-
 from models import processor
+
 from parse_gym_parser.compiled import fixed_point
 from parse_gym_parser.compiled.tiles import LANES
 

@@ -12,11 +12,11 @@ from functools import partial
 from statistics import fmean
 
 import torch
+from models import store
 from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
-from models import store
 from parse_gym import ExactOracle, generate_trees
 from parse_gym.evaluation.evaluate import default_trees
 from parse_gym.evaluation.fair import FairStates, fair_states, score_fairly
