@@ -1,7 +1,7 @@
 """The agents that `parse-gym bench` knows by name. Like a user's, each makes a policy from a level and a seed.
 
-None was tuned on the ladder. `sb3-dqn` and `dqn`, which is the paper's, share their sizes and schedules, so that only
-the algorithm differs. `trace-dqn` is ours as it comes.
+`sb3-dqn` and `dqn`, which is the paper's, share their sizes and schedules, so that only the algorithm differs.
+`trace-dqn` is ours as it comes, and its defaults were tuned on tasks like the ladder's. The others were not tuned.
 """
 
 from collections.abc import Callable
@@ -27,8 +27,10 @@ DQN_SETTINGS = {
     "learning_starts": 1000,
     "batch_size": 256,
     "train_freq": 1,
+    "gradient_steps": 1,
     "target_update_interval": 20 * ENVS,
 }
+PPO_SETTINGS = {"learning_rate": 1e-3, "n_steps": 32, "batch_size": 256, "n_epochs": 4}
 RECURRENT_SETTINGS = {
     "policy": "MultiInputLstmPolicy",
     "policy_kwargs": {"net_arch": [], "lstm_hidden_size": 64},
@@ -59,8 +61,7 @@ def discounted(algorithm: Any, settings: dict[str, Any], level: Level, seed: int
 
 
 def maskable_ppo(level: Level, seed: int) -> Any:
-    algorithm = import_extra("sb3_contrib", "benchmarks").MaskablePPO
-    return discounted(algorithm, {"learning_rate": 1e-3, "n_steps": 32, "batch_size": 256, "n_epochs": 4}, level, seed)
+    return discounted(import_extra("sb3_contrib", "benchmarks").MaskablePPO, PPO_SETTINGS, level, seed)
 
 
 def recurrent_ppo(level: Level, seed: int) -> Any:
@@ -79,7 +80,7 @@ BASELINES: dict[str, Train] = {
     "random": random_moves,
     "sb3-dqn": partial(discounted, DQN, DQN_SETTINGS),
     "maskable-ppo": maskable_ppo,
-    "dqn": partial(discounted, AveragedDuelingDQN, DQN_SETTINGS | {"n_steps": 1}),
+    "dqn": partial(discounted, AveragedDuelingDQN, DQN_SETTINGS | {"n_steps": 1, "sparsity": 0}),
     "trace-dqn": partial(reinforce, AveragedDuelingDQN, {}),
     "cloning": partial(imitate, BehaviourCloning),
     "dagger": partial(imitate, DAgger),

@@ -21,6 +21,12 @@ class BinaryLinear(nn.Module):
             return _SumOfRows.apply(bits.contiguous(), self.weight, self.bias)
         return torch.addmm(self.bias, bits.float(), self.weight)
 
+    @torch.no_grad()
+    def shrink(self, amount: float) -> None:
+        """The group lasso's step: the root mean square of each bit's weights falls by `amount`, or to 0."""
+        norms = self.weight.norm(dim=1, keepdim=True).clamp(min=1e-12)
+        self.weight *= (1 - amount * self.weight.shape[1] ** 0.5 / norms).clamp(min=0)
+
 
 class _SumOfRows(torch.autograd.Function):
     @staticmethod

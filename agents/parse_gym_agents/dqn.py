@@ -10,16 +10,20 @@ from stable_baselines3.common.utils import LinearSchedule
 
 from parse_gym.errors import ParseGymError
 from parse_gym.observations.observer import MASK_KEY, map_arrays, take
+from parse_gym_agents.decomposition import Episodes
 from parse_gym_agents.masked_dqn import MaskedDQN
 from parse_gym_agents.masks import current_masks, is_wrapped, masks_in, reward_of, task_of
 from parse_gym_agents.policies import AveragedDuelingPolicy
 from parse_gym_agents.replay import PrioritizedDictReplayBuffer, PrioritizedReplayBuffer, Windows
-from parse_gym_agents.returns import PROMPT_REWARDS, Backup, backup_for, lambda_returns
+from parse_gym_agents.returns import lambda_returns, watkins_traces
 
 PAPER_DISCOUNT = 0.9
+LEARNED_DISCOUNT = 0.8  # learned rewards come at once, and are noisy
 N_STEPS = 32
+ENVS_PER_UPDATE = 32
+REWARD_BATCHES = 2  # a mini-batch holds few whole episodes
 ARCS_ERROR_SCALE = 0.3  # undiscounted returns are noisy, and would drown the others in the layers that both share
-FALLING_RATE = LinearSchedule(2e-3, 0.0, 1.0)
+FALLING_RATE = LinearSchedule(4e-3, 0.0, 1.0)
 CHECKED_STEPS = 50  # at the start of `learn`, the masks in the observations are compared with the env's
 
 
@@ -34,13 +38,17 @@ class MiniBatch(NamedTuple):
 class AveragedDuelingDQN(MaskedDQN):
     """DQN with averaged targets, a dueling head, prioritized replay, action masks and multi-step returns.
 
-    With `gamma=0.9, n_steps=1` it is the paper's. Arguments not listed here are those of SB3's `DQN`.
+    With `gamma=0.9, n_steps=1, sparsity=0` it is the paper's. Arguments not listed here are those of SB3's `DQN`.
 
     Args:
-        learning_rate: By default it falls from 0.002 to 0 during `learn`.
+        learning_rate: By default it falls from 0.004 to 0 during `learn`.
         gamma: By default 1 for parse-gym's own rewards, so that the best return is that of the best tree, and 0.9 for
             any other. At 1, the bonuses in the paper's reward only choose among the moves that lose fewest arcs.
+            With `decompose` it discounts the learned rewards, by default by 0.8.
         n_steps: The most steps that a return looks ahead: by default 32, or 1 in a replay buffer of your own.
+        decompose: Learn a reward for each step from the returns of whole episodes, and learn the Q-values from those.
+            By default, true for parse-gym's sparse rewards, unless `n_steps` is 1.
+        sparsity: The strength of a group lasso on binary inputs, which lets those that tell nothing fade.
         n_averaged: Targets use the mean of this many past networks (Anschel et al. 2016); 1 is plain DQN.
         dueling: Estimate the state's value and the actions' advantages apart (Wang et al. 2016).
         prioritized: Replay transitions in proportion to their error (Schaul et al. 2015).
@@ -49,6 +57,7 @@ class AveragedDuelingDQN(MaskedDQN):
         masked: Whether to keep to the legal actions. By default, true for parse-gym's environments, whose masks it
             gets under any wrapper. Any other env's observations must end with them, or have them as "action_mask".
         train_freq: In vector steps. By default, about 8 transitions.
+        gradient_steps: The updates in a round of training. By default, one for each 32 envs.
         target_update_interval: In transitions. By default, 4 rounds of training, or 20 if `n_steps` is 1.
     """
 
@@ -63,6 +72,8 @@ class AveragedDuelingDQN(MaskedDQN):
         *,
         gamma: float | None = None,
         n_steps: int | None = None,
+        decompose: bool | None = None,
+        sparsity: float = 0.025,
         n_averaged: int = 5,
         dueling: bool = True,
         prioritized: bool = True,
@@ -70,6 +81,7 @@ class AveragedDuelingDQN(MaskedDQN):
         priority_beta: float = 0.5,
         masked: bool | None = None,
         train_freq: int | tuple[int, str] | None = None,
+        gradient_steps: int | None = None,
         target_update_interval: int | None = None,
         _init_setup_model: bool = True,
         **dqn_arguments: Any,
@@ -91,9 +103,13 @@ class AveragedDuelingDQN(MaskedDQN):
         self._waiting: list[MiniBatch] = []
         if self.env is None:
             return  # `load` brings the rest
+        self.gradient_steps = max(self.n_envs // ENVS_PER_UPDATE, 1) if gradient_steps is None else gradient_steps
         task, reward = task_of(self.env), reward_of(self.env)
-        self.gamma = gamma if gamma is not None else PAPER_DISCOUNT if reward is None else 1.0
         self.n_steps = n_steps if n_steps is not None else N_STEPS if self._has_own_replay else 1
+        if decompose is None:
+            decompose = task is not None and task.pays_late and self.n_steps > 1
+        usual_gamma = LEARNED_DISCOUNT if decompose else PAPER_DISCOUNT if reward is None else 1.0
+        self.gamma = usual_gamma if gamma is None else gamma
         if self.n_steps > 1 and target_update_interval is None:
             self.target_update_interval //= 5  # returns are reckoned n_steps updates ahead, so they lag already
         masked = task is not None if masked is None else masked
@@ -102,8 +118,12 @@ class AveragedDuelingDQN(MaskedDQN):
             "n_averaged": n_averaged,
             "dueling": dueling,
             "masked": masked and not self._asks_for_masks,
-            "guided": reward == "paper" and self.gamma == 1,
+            "guided": reward == "paper" and self.gamma == 1 and not decompose,
+            "decomposes": decompose,
+            "sparsity": sparsity,
         }
+        if not self.policy_kwargs.keys() & {"optimizer_class", "optimizer_kwargs"}:
+            self.policy_kwargs["optimizer_kwargs"] = {"fused": True}
         if _init_setup_model:
             self._setup_model()
 
@@ -115,8 +135,8 @@ class AveragedDuelingDQN(MaskedDQN):
         if self.n_steps < 1:
             raise ValueError(f"n_steps must be at least 1, not {self.n_steps}")
         if not self._has_own_replay:
-            if self._asks_for_masks or self.n_steps > 1:
-                raise ValueError("n_steps and observation wrappers need the agent's own replay buffer")
+            if self._asks_for_masks or self.n_steps > 1 or self.policy_kwargs.get("decomposes"):
+                raise ValueError("n_steps, decompose and observation wrappers need the agent's own replay buffer")
             return super()._setup_model()
         # SB3 is shown these only while it makes the buffer, so that `load` can choose anew.
         given = self.n_steps, self.replay_buffer_class, self.replay_buffer_kwargs
@@ -127,7 +147,7 @@ class AveragedDuelingDQN(MaskedDQN):
         self.n_steps, self.replay_buffer_class, self.replay_buffer_kwargs = given
 
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_waiting"]
+        return [*super()._excluded_save_params(), "_waiting", "_episodes"]
 
     def _setup_learn(self, *arguments: Any, **keywords: Any) -> Any:
         self._waiting = []  # the weights, the buffer or the settings may have changed since the last call
@@ -178,26 +198,43 @@ class AveragedDuelingDQN(MaskedDQN):
             errors = errors * errors.new_tensor([ARCS_ERROR_SCALE, 1])
         if isinstance(self.replay_buffer, PrioritizedReplayBuffer):
             self.replay_buffer.priorities.update(batch.items, errors.abs().sum(dim=1).numpy(force=True))
-        return (batch.weights * errors.square().sum(dim=1)).mean()
+        loss = (batch.weights * errors.square().sum(dim=1)).mean()
+        return loss + self._decomposition_loss(REWARD_BATCHES * batch_size) if self.policy.decomposes else loss
+
+    def _decomposition_loss(self, size: int) -> torch.Tensor | float:
+        if not len(self._episodes.returns):
+            return 0.0
+        replay: Any = self.replay_buffer
+        episodes = self._episodes.draw(size)
+        where = episodes.steps(replay.buffer_size)
+        observations = replay._normalize_obs(take(replay.observations, where), self._vec_normalize_env)
+        return episodes.loss(self._learned_rewards(observations, replay.actions[where][:, 0]))
+
+    def _learned_rewards(self, observations: Any, actions: np.ndarray) -> torch.Tensor:
+        rewards = self.policy.reward_net(map_arrays(self._tensor, observations))
+        return rewards.gather(1, self._tensor(actions).long()[:, None])[:, 0]
 
     def _mini_batches(self, size: int) -> list[MiniBatch]:
         """The next `n_steps` mini-batches. Each takes one step of every window, so a return costs as much as a step."""
         replay: Any = self.replay_buffer
-        backup = backup_for(replay.rewards, replay.dones) if self.n_steps > 1 else PROMPT_REWARDS
         if isinstance(replay, PrioritizedReplayBuffer):
-            windows = replay.sample_windows(
-                size, self.n_steps, self.priority_beta, self._vec_normalize_env, backup.newest
-            )
+            windows = replay.sample_windows(size, self.n_steps, self.priority_beta, self._vec_normalize_env)
         else:
             windows = Windows.of_single_steps(replay.sample(size, self._vec_normalize_env))
-        arrays = windows.observations, windows.actions, self._returns(windows, backup), windows.weights
+        if self.policy.decomposes:
+            self._episodes = Episodes.of(replay)
+            seen = map_arrays(lambda array: array.reshape(-1, *array.shape[2:]), windows.observations)
+            with torch.no_grad():
+                learned = self._learned_rewards(seen, windows.actions.ravel()).numpy(force=True)
+            windows = windows._replace(rewards=learned.reshape(windows.rewards.shape))
+        arrays = windows.observations, windows.actions, self._returns(windows), windows.weights
         steps, batches = len(windows.actions), []
         for first in range(steps):
             where = (first + np.arange(size)) % steps, np.arange(size)
             batches.append(MiniBatch(windows.items[where], *map_arrays(self._tensor, take(arrays, where))))
         return batches
 
-    def _returns(self, windows: Windows, backup: Backup) -> np.ndarray:
+    def _returns(self, windows: Windows) -> np.ndarray:
         """The target of each step, as (step, window, group)."""
         shape = (*windows.actions.shape, -1)
         after = map_arrays(lambda array: self._tensor(array).flatten(0, 1), windows.next_observations)
@@ -205,15 +242,11 @@ class AveragedDuelingDQN(MaskedDQN):
             values = torch.stack([target.values(after) for target in self.targets]).mean(dim=0).numpy(force=True)
         legal = self.network.legal(after).numpy(force=True) if windows.next_masks is None else windows.next_masks
         greedy = self.network.choose(values, legal.reshape(-1, self.network.actions))
-        next_actions, steps = np.roll(windows.actions, -1, axis=0).ravel(), np.arange(len(values))
-        best, taken = (values[steps, :, actions].reshape(shape) for actions in (greedy, next_actions))
-        continues = windows.continues[..., None]
-        traces = continues * backup.traces(windows.rewards[..., None], (next_actions == greedy).reshape(shape))
-
-        rewards, discounts = self._objectives(windows.rewards * backup.reward_scale, windows.discounts)
-        returns = lambda_returns(rewards, discounts * (1 - windows.terminated[..., None]), best, traces)
-        returns[1:] -= backup.gap_increase * (continues * (best - taken))[:-1]
-        return returns
+        best = values[range(len(values)), :, greedy].reshape(shape)
+        stays_greedy = np.roll(windows.actions, -1, axis=0) == greedy.reshape(windows.actions.shape)
+        traces = watkins_traces(windows.rewards, windows.continues & stays_greedy)[..., None]
+        rewards, discounts = self._objectives(windows.rewards, windows.discounts)
+        return lambda_returns(rewards, discounts * (1 - windows.terminated[..., None]), best, traces)
 
     def _objectives(self, rewards: np.ndarray, discounts: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The rewards and discounts of each group of outputs, along a new last axis."""

@@ -26,6 +26,7 @@ from parse_gym_agents.sb3_files import AgentZip
 
 TRANSITIONS_PER_UPDATE = 8  # by default, unless more envs than that step at once
 UPDATES_PER_TARGET = 20
+TEMPERATURE = 0.05  # only learned rewards have a known scale
 
 
 class MaskedDQN(DQN):
@@ -39,6 +40,7 @@ class MaskedDQN(DQN):
         "MlpPolicy": AveragedDuelingPolicy,
         "MultiInputPolicy": AveragedDuelingDictPolicy,
     }
+    policy: AveragedDuelingPolicy
     unit = "return"
 
     def __init__(
@@ -157,6 +159,8 @@ class MaskedDQN(DQN):
             values = self.network.values(tensors).numpy(force=True)
         masks = self.network.legal(tensors).numpy(force=True) if action_masks is None else action_masks
         legal = np.reshape(masks, (-1, self.network.actions)) > 0
+        if self.policy.decomposes and not deterministic:  # Boltzmann's rule tries the close calls, which teach most
+            values += TEMPERATURE * np.random.gumbel(size=values.shape)
         actions = self.network.choose(values, legal)
         if not deterministic:
             explores = np.random.random(actions.shape) < self.exploration_rate  # a coin for each env
@@ -201,6 +205,7 @@ class MaskedDQN(DQN):
             loss.backward()
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.max_grad_norm)
             self.policy.optimizer.step()
+            self.policy.shrink_inputs()
         self._n_updates += gradient_steps
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
         self.logger.record("train/loss", np.mean(losses))

@@ -15,10 +15,11 @@ from torch import nn
 from parse_gym.errors import ParseGymError
 from parse_gym.oracles.advice import gaps_among, least_effort_actions
 from parse_gym_agents.binary_linear import BinaryLinear
-from parse_gym_agents.embeddings import TokenEmbeddings, is_row_of_tokens
+from parse_gym_agents.embeddings import TokenBits, TokenEmbeddings, is_row_of_tokens
 from parse_gym_agents.masks import masks_in
 
 WHOLE_ARC = 0.9  # true gaps are whole arcs, so a smaller one is noise
+REWARD_LAYERS = [32]  # few, since it has only one example an episode
 
 
 class DuelingQNetwork(BasePolicy):
@@ -52,9 +53,10 @@ class DuelingQNetwork(BasePolicy):
         self.takes_bits = type(self.features_extractor) is FlattenExtractor and isinstance(
             self.observation_space, spaces.MultiBinary
         )
+        has_bits = self.takes_bits or isinstance(self.features_extractor, TokenBits)
         layers: list[nn.Module] = []
         for inputs, outputs in pairwise([features_dim, *net_arch, self.groups * (self.actions + 1)]):
-            linear = BinaryLinear if self.takes_bits and not layers else nn.Linear
+            linear = BinaryLinear if has_bits and not layers else nn.Linear
             layers += [linear(inputs, outputs), activation_fn()]
         self.layers = nn.Sequential(*layers[:-1])
 
@@ -62,7 +64,7 @@ class DuelingQNetwork(BasePolicy):
         """The last layer, as (batch, group, actions + 1)."""
         if self.takes_bits:
             inputs = cast(torch.Tensor, observations).flatten(1)
-        elif isinstance(self.features_extractor, TokenEmbeddings):
+        elif isinstance(self.features_extractor, TokenBits | TokenEmbeddings):
             inputs = self.features_extractor(observations)
         else:
             inputs = self.extract_features(observations, self.features_extractor)
@@ -114,7 +116,10 @@ class DuelingQNetwork(BasePolicy):
 
 
 class AveragedDuelingPolicy(DQNPolicy):
-    """`q_net_target` is a `ModuleList` of the last `n_averaged` networks, so SB3 saves them as tensors."""
+    """`q_net_target` is a `ModuleList` of the last `n_averaged` networks, so SB3 saves them as tensors.
+
+    If it `decomposes`, the outputs of its `reward_net` are the rewards that it has learned for the actions.
+    """
 
     def __init__(
         self,
@@ -125,11 +130,15 @@ class AveragedDuelingPolicy(DQNPolicy):
         masked: bool = False,
         groups: int = 1,
         guided: bool = False,
+        decomposes: bool = False,
+        sparsity: float = 0.0,
         **keywords: Any,
     ) -> None:
         if n_averaged < 1:
             raise ValueError(f"n_averaged must be at least 1, not {n_averaged}")
-        self.n_averaged = n_averaged
+        if not sparsity >= 0:
+            raise ValueError(f"sparsity must be at least 0, not {sparsity}")
+        self.n_averaged, self.decomposes, self.sparsity = n_averaged, decomposes, sparsity
         self.head = {"dueling": dueling, "masked": masked, "groups": groups, "guided": guided}
         super().__init__(*arguments, net_arch=[128] if net_arch is None else net_arch, **keywords)  # type: ignore[misc]
 
@@ -139,19 +148,33 @@ class AveragedDuelingPolicy(DQNPolicy):
         for target in targets:
             target.load_state_dict(self.q_net.state_dict())
         self.q_net_target = targets.requires_grad_(False).eval()  # type: ignore[assignment]
+        self.learners = [self.q_net]
+        if self.decomposes:
+            self.reward_net = self.make_q_net(net_arch=REWARD_LAYERS, head=self.head | {"dueling": False})
+            self.optimizer.add_param_group({"params": self.reward_net.parameters()})
+            self.learners.append(self.reward_net)
 
-    def make_q_net(self) -> Any:
-        arguments = self._update_features_extractor(self.net_args, features_extractor=None)
-        return DuelingQNetwork(**arguments, head=self.head).to(self.device)
+    def make_q_net(self, **changes: Any) -> Any:
+        arguments = self._update_features_extractor(self.net_args, features_extractor=None) | {"head": self.head}
+        return DuelingQNetwork(**arguments | changes).to(self.device)
+
+    def shrink_inputs(self) -> None:
+        """After each update. Adam moves a rare bit's weights as fast as any, and they would fit the noise."""
+        for network in self.learners if self.sparsity else ():
+            if isinstance(first := cast(DuelingQNetwork, network).layers[0], BinaryLinear):
+                first.shrink(self.sparsity * self.optimizer.param_groups[0]["lr"])
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | self.head | {"n_averaged": self.n_averaged}
+        own = {"n_averaged": self.n_averaged, "decomposes": self.decomposes, "sparsity": self.sparsity}
+        return super()._get_constructor_parameters() | self.head | own
 
 
 class AveragedDuelingDictPolicy(AveragedDuelingPolicy):
-    """For `Dict` observations. Tokens are embedded; a dict without any goes through SB3's own extractor."""
+    """For `Dict` observations. Tokens become bits that `sparsity` can act on or, if they are many, embeddings."""
 
     def __init__(self, observation_space: spaces.Dict, *arguments: Any, **keywords: Any) -> None:
+        if keywords.get("sparsity") and TokenBits.fits(observation_space):
+            keywords.setdefault("features_extractor_class", TokenBits)
         has_tokens = any(map(is_row_of_tokens, observation_space.values()))
         keywords.setdefault("features_extractor_class", TokenEmbeddings if has_tokens else CombinedExtractor)
         super().__init__(observation_space, *arguments, **keywords)

@@ -61,10 +61,6 @@ class Priorities:
         """New items get the highest priority so far, so that each is seen soon."""
         self._tree[items] = self._highest
 
-    def retire(self, items: np.ndarray) -> None:
-        if len(drawable := items[self._tree[items] > 0]):
-            self._tree[drawable] = 0
-
     def update(self, items: np.ndarray, errors: np.ndarray) -> None:
         require_finite(errors)
         self._tree[items] = priorities = (np.abs(errors).astype(np.float64) + SMALLEST_ERROR) ** self.alpha
@@ -140,16 +136,13 @@ class PrioritizedReplayBuffer(ReplayBuffer):
         super().reset()
         self.priorities = Priorities(self.buffer_size * self.n_envs, self.priorities.alpha)
 
-    def sample_windows(
-        self, count: int, length: int, beta: float, env: VecNormalize | None = None, newest: int | None = None
-    ) -> Windows:
+    def sample_windows(self, count: int, length: int, beta: float, env: VecNormalize | None = None) -> Windows:
         """Each starts at a step that is drawn by its priority, or as much earlier as it needs to fit.
 
-        It runs on across the ends of episodes. Given `newest`, the transitions before that many are never drawn again.
+        It runs on across the ends of episodes.
         """
-        rows = self.size() if newest is None else min(self.size(), max(newest // self.n_envs, length))
+        rows = self.size()
         capacity, oldest = self.buffer_size * self.n_envs, (self.pos - rows) * self.n_envs
-        self.priorities.retire(np.arange((self.pos - self.size()) * self.n_envs, oldest) % capacity)
         firsts, weights = self.priorities.draw(count, beta)
         if length > 1:  # or the scale of the loss would jump from one draw to the next, and stay for many updates
             weights /= weights.mean()

@@ -134,13 +134,14 @@ def make_agent(settings: OracleSettings, trees: Trees, device: str, tensorboard:
         "n_averaged": training.target_networks,
         "target_update_interval": training.updates_per_target * episodes.envs,
         "train_freq": 1,
+        "gradient_steps": 1,
         "seed": settings.seed,
         "device": device,
         "tensorboard_log": tensorboard and str(tensorboard),
     }
     if training.algorithm == "FullBackupDQN":
         return FullBackupDQN("MlpPolicy", env, lazy=episodes.lazy_share, **arguments)
-    return AveragedDuelingDQN("MlpPolicy", env, n_steps=1, **arguments)
+    return AveragedDuelingDQN("MlpPolicy", env, n_steps=1, sparsity=0, **arguments)
 
 
 def agent_from_oracle(oracle: LearnedOracle, trees: Trees, seed: int, device: str) -> MaskedDQN:

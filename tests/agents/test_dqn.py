@@ -2,6 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+from gymnasium import spaces
 from stable_baselines3.common import env_util
 from stable_baselines3.common.callbacks import EvalCallback, StopTrainingOnRewardThreshold
 from stable_baselines3.common.logger import configure
@@ -10,8 +11,8 @@ from parse_gym import ForkEpisodes, ParseGymError, StateBatch, generate_trees, l
 from parse_gym.observations.features import Features
 from parse_gym_agents import AveragedDuelingDQN, make_vec_env
 from parse_gym_agents.binary_linear import BinaryLinear
+from parse_gym_agents.embeddings import TokenBits
 from parse_gym_agents.replay import Windows
-from parse_gym_agents.returns import PROMPT_REWARDS
 from tests.states import noisy_states
 
 SWAP = "ParseEnv-Swap-v0"
@@ -55,7 +56,7 @@ def test_save_and_load_keep_every_network_and_training_goes_on(agent, tmp_path):
     assert np.array_equal(*(one.predict(observations, deterministic=True)[0] for one in (agent, loaded)))
     assert loaded.to_oracle().system.name == "swap"
     resumed = AveragedDuelingDQN.load(tmp_path / "agent", make_vec_env(SWAP, 16, on_illegal="raise"))
-    assert resumed.learn(160, reset_num_timesteps=False)._n_updates == agent._n_updates + 10
+    assert resumed.learn(160, reset_num_timesteps=False)._n_updates == agent._n_updates + 20
 
 
 def test_exploration_is_legal_and_each_env_tosses_its_own_coin():
@@ -80,7 +81,7 @@ def test_the_target_is_the_best_legal_mean_over_past_networks():
     after[..., -4:] = [[1, 1, 1, 0], [0, 1, 1, 0], [0, 0, 0, 0]]
     ones, terminated = np.ones((1, 3), np.float32), np.array([[0, 0, 1]], np.float32)
     returns = agent._returns(
-        Windows(after, np.zeros((1, 3), int), ones, after, terminated, ones < 0, ones, ones), PROMPT_REWARDS
+        Windows(after, np.zeros((1, 3), int), ones, after, terminated, ones < 0, ones, ones)
     )
     assert returns.ravel().tolist() == [1 + 0.5 * 4, 1 + 0.5 * 3, 1]
 
@@ -118,6 +119,21 @@ def test_it_learns_cartpole_with_callbacks_and_a_logger(tmp_path):
     assert "train/loss" in (tmp_path / "progress.csv").read_text()
     with pytest.raises(ParseGymError, match="parse-gym environment"):
         agent.to_oracle()
+
+
+def test_the_lasso_shortens_each_bits_weights_alike_and_stops_at_zero():
+    layer = BinaryLinear(3, 2)
+    layer.weight.data = torch.tensor([[3.0, -3], [0.5, 0.1], [0, 0]])
+    layer.shrink(1)
+    torch.testing.assert_close(layer.weight.data, torch.tensor([[2.0, -2], [0, 0], [0, 0]]))
+
+
+def test_few_tokens_become_bits_and_a_real_vocabulary_does_not():
+    space = spaces.Dict({"mask": spaces.MultiBinary(2), "words": spaces.MultiDiscrete([3, 4])})
+    bits = TokenBits(space)({"words": torch.tensor([[2, 1]]), "mask": torch.tensor([[1, 0]], dtype=torch.int8)})
+    assert bits.tolist() == [[0, 1, 1, 0, 0, 0, 1, 0, 1, 0, 0]]
+    others = spaces.MultiDiscrete([3000, 3000]), spaces.MultiDiscrete([3], start=[1]), spaces.Box(0, 1)
+    assert [TokenBits.fits(spaces.Dict({"a": part})) for part in (space["words"], *others)] == [True, *[False] * 3]
 
 
 def test_the_binary_layer_equals_a_dense_one():

@@ -44,5 +44,4 @@ def test_a_window_follows_one_env_and_says_where_its_episode_stops():
     assert (windows.rewards == -numbers).all()
     assert (windows.terminated == (numbers == 10)).all()  # a truncated episode bootstraps
     assert (windows.continues[:-1] == ~np.isin(numbers[:-1], [10, 12, 17])).all()
-    assert set(replay.sample_windows(300, 3, beta=0.5, newest=9).actions.flat) == set(range(15, 24))
     assert (numbers[1:] == numbers[:-1] + 3).all()

@@ -3,12 +3,15 @@ from functools import cache
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 from gymnasium import spaces, wrappers
 from hypothesis import given, strategies as st
+from stable_baselines3.common.buffers import ReplayBuffer
 
 from parse_gym import State, StateBatch, generate_trees, load_system
 from parse_gym_agents import AveragedDuelingDQN
-from parse_gym_agents.returns import DELAYED_REWARDS, PROMPT_REWARDS, backup_for, lambda_returns
+from parse_gym_agents.decomposition import Episodes
+from parse_gym_agents.returns import lambda_returns, watkins_traces
 from tests.reference import Configuration
 
 SWAP = "ParseEnv-Swap-v0"
@@ -71,7 +74,8 @@ def test_a_parse_that_the_papers_discount_prefers_to_a_perfect_one_is_worse_by_d
 def test_only_rewards_that_are_known_to_count_arcs_go_undiscounted():
     envs = [gym.make(SWAP, reward=reward) for reward in ("paper", "arcs", "sparse")]
     envs += [wrappers.TransformReward(gym.make(SWAP), lambda reward: reward / 10), gym.make("CartPole-v1")]
-    assert [AveragedDuelingDQN("MlpPolicy", env, buffer_size=1).gamma for env in envs] == [1, 1, 1, 0.9, 0.9]
+    assert [AveragedDuelingDQN("MlpPolicy", env, buffer_size=1).gamma for env in envs] == [1, 1, 0.8, 0.9, 0.9]
+    assert AveragedDuelingDQN("MlpPolicy", envs[2], buffer_size=1, decompose=False).gamma == 1
 
 
 @given(st.lists(st.tuples(*[st.floats(0, 1)] * 4), min_size=1, max_size=6))
@@ -85,10 +89,23 @@ def test_a_lambda_return_is_a_weighted_mean_of_n_step_returns(steps):
     assert lambda_returns(rewards, discounts, values, traces)[0] == pytest.approx(expected)
 
 
-def test_rewards_count_as_delayed_if_they_come_at_the_ends_of_episodes():
-    ends = np.array([0, 0, 1, 0, 1])
-    assert backup_for(np.array([0, 0, 0.5, 0, -1]), ends) is DELAYED_REWARDS
-    assert backup_for(np.array([0, -1, 1, 0, 1]), ends) is PROMPT_REWARDS
+def test_a_trace_spans_a_wait_decays_at_a_reward_and_ends_where_the_agent_explored():
+    assert watkins_traces(np.array([0, -1, 0, 1]), np.array([True, True, False, False])).tolist() == [1, 0.3, 0, 0]
+
+
+@pytest.mark.parametrize("room", [20, 7])
+def test_only_whole_and_paid_episodes_are_decomposed(room):
+    plays = [[[1, 2], [3], [4, 0, 5], [6, 7, 8], [9]], [[10, 11, 12, 13], [14, 15], [16, 17, 18, 19]]]
+    truncated, unfinished = 15, 9
+    replay = ReplayBuffer(2 * room, spaces.Discrete(1), spaces.Discrete(1), "cpu", n_envs=2)
+    lasts = [episode[-1] for play in plays for episode in play if episode[-1] != unfinished]
+    for rewards in np.transpose([np.concatenate(play) for play in plays]):
+        infos = [{"TimeLimit.truncated": reward == truncated} for reward in rewards]
+        replay.add(*np.zeros((3, 2)), rewards, np.isin(rewards, lasts), infos)
+    expected = [*plays[0][:4], plays[1][0], plays[1][2]] if room == 20 else [plays[0][3], plays[1][2]]
+    episodes, returns = Episodes.of(replay), np.array([sum(episode) for episode in expected])
+    assert replay.rewards[episodes.steps(room)].tolist() == np.concatenate(expected).tolist()
+    assert episodes.returns == pytest.approx(0.2 * (returns - returns.mean()) / returns.std(), abs=1e-5)
 
 
 class Corridor(gym.Env):
@@ -107,11 +124,11 @@ class Corridor(gym.Env):
 
 
 @pytest.mark.slow
-def test_with_prioritized_replay_n_steps_carry_a_reward_back_to_the_move_that_earned_it():
-    gaps = []
-    for n_steps in (1, 32):
-        arguments = {"gamma": 1.0, "n_averaged": 1, "exploration_final_eps": 1.0, "learning_starts": 200, "seed": 0}
-        agent = AveragedDuelingDQN("MlpPolicy", Corridor(), 0.01, batch_size=64, n_steps=n_steps, **arguments)
-        values = agent.learn(900).q_net(agent.policy.obs_to_tensor(Corridor().reset()[0])[0])[0]
-        gaps.append((values[1] - values[0]).item())
-    assert abs(gaps[0]) < 0.2 < 0.6 < gaps[1]
+def test_decomposition_credits_the_move_that_earned_a_late_reward_and_is_saved(tmp_path):
+    arguments = {"n_averaged": 1, "exploration_final_eps": 1.0, "learning_starts": 200, "seed": 0}
+    agent = AveragedDuelingDQN("MlpPolicy", Corridor(), 0.03, batch_size=64, decompose=True, **arguments).learn(1200)
+    agent.save(tmp_path / "agent")
+    loaded, states = AveragedDuelingDQN.load(tmp_path / "agent"), torch.eye(13, dtype=torch.int8)[:12]
+    for network in (loaded.policy.reward_net, loaded.q_net):
+        first, *later = network(states).diff().flatten().tolist()
+        assert first > 3 * max(map(abs, later))

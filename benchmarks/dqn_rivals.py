@@ -1,0 +1,101 @@
+"""The default `AveragedDuelingDQN` on ladder 1, beside tuned rivals, and with one part changed at a time.
+
+    python benchmarks/dqn_rivals.py [trials | rivals | ours | ablations]...
+
+Each rival tries six settings on one level of each kind, with other trees and another seed than the ladder's. With its
+best, it then plays each level of that kind once, and the better rival goes on to the ladder itself.
+Runs that are already in benchmarks/results/dqn_rivals.json are skipped.
+"""
+
+import sys
+import time
+from dataclasses import asdict
+from functools import cache, partial
+from itertools import product
+from typing import Any
+
+import torch
+from models import processor, store
+from sb3_contrib import MaskablePPO
+from stable_baselines3 import DQN
+from stable_baselines3.common.utils import LinearSchedule
+
+from parse_gym.ladder.ladder_1 import LEVELS, FirstLevel
+from parse_gym_agents import AveragedDuelingDQN
+from parse_gym_agents.baselines import DQN_SETTINGS, PPO_SETTINGS, reinforce
+
+SEEDS, ABLATION_SEEDS, DEV_SEED = range(10), range(3), 100
+AGENTS = {
+    "trace-dqn": (AveragedDuelingDQN, {}),
+    "sb3-dqn": (DQN, DQN_SETTINGS),
+    "maskable-ppo": (MaskablePPO, PPO_SETTINGS),
+}
+RIVALS = "sb3-dqn", "maskable-ppo"
+RATES = {"learning_rate": 1e-3}, {"falling_rate": 4e-3}, {"falling_rate": 1e-2}
+DENSE = {"gamma": 0.9}, {"gamma": 0.7}
+SPARSE = {
+    "sb3-dqn": ({"gamma": 0.99, "n_steps": 5}, {"gamma": 1.0, "n_steps": 20}),
+    "maskable-ppo": ({"gamma": 0.99}, {"gamma": 1.0, "gae_lambda": 1.0}),
+}
+PAPER_PARTS = {"n_averaged": 1}, {"dueling": False}, {"prioritized": False}, {"fork": True}
+ABLATIONS = {
+    "tree-crossing": (*PAPER_PARTS, {"n_steps": 1}, {"sparsity": 0}),
+    "words-crossing": (*PAPER_PARTS, {"n_steps": 1}, {"sparsity": 0}),
+    "words-sparse": (*PAPER_PARTS[:3], {"decompose": False}, {"sparsity": 0}),
+}
+
+
+class DevLevel(FirstLevel):
+    def _generate(self, count: int, seed: int, lengths: tuple[int, int]) -> Any:
+        return super()._generate(count, DEV_SEED + seed, lengths)
+
+
+@cache
+def level_of(name: str, is_dev: bool, fork: bool = False) -> FirstLevel:
+    fields = asdict(next(one for one in LEVELS if one.name == name))
+    fields["settings"] |= {"fork": True} if fork else {}
+    return (DevLevel if is_dev else FirstLevel)(**fields)
+
+
+def measure(name: str, agent: str, settings: dict, seed: int) -> dict:
+    algorithm, usual = AGENTS[agent]
+    level = level_of(name, seed == DEV_SEED, (settings := usual | settings).pop("fork", False))
+    if rate := settings.pop("falling_rate", None):
+        settings["learning_rate"] = LinearSchedule(rate, 0, 1)
+    level.make()  # its sentences are made before the clock starts
+    start = time.process_time()
+    policy = reinforce(algorithm, settings, level, seed)
+    seconds = round(time.process_time() - start, 1)
+    return {"excess_loss_percent": round(level.score(policy), 3), "cpu_seconds": seconds, "processor": processor()}
+
+
+def run(level: str, agent: str, settings: dict, seed: int) -> float:
+    work = partial(measure, level, agent, settings, seed)
+    return store("dqn_rivals").run(work, level=level, agent=agent, settings=settings, seed=seed)["excess_loss_percent"]
+
+
+def best_rival(level: FirstLevel) -> tuple[str, dict]:
+    kind = level.name if level.is_sparse else level.name.partition("-")[0] + "-crossing"
+    tuned = []
+    for agent in RIVALS:
+        trials = [rate | returns for rate, returns in product(RATES, SPARSE[agent] if level.is_sparse else DENSE)]
+        tuned.append((agent, min(trials, key=partial(run, kind, agent, seed=DEV_SEED))))
+    return min(tuned, key=lambda rival: run(level.name, *rival, DEV_SEED))
+
+
+STAGES = {
+    "trials": lambda: list(map(best_rival, LEVELS)),
+    "rivals": lambda: [run(level.name, *best_rival(level), seed) for seed in SEEDS for level in LEVELS],
+    "ours": lambda: [run(level.name, "trace-dqn", {}, seed) for seed in SEEDS for level in LEVELS],
+    "ablations": lambda: [
+        run(level, "trace-dqn", change, seed)
+        for seed in ABLATION_SEEDS
+        for level in ABLATIONS
+        for change in ABLATIONS[level]
+    ],
+}
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    for stage in sys.argv[1:] or STAGES:
+        STAGES[stage]()
