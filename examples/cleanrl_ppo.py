@@ -107,7 +107,7 @@ def train(level, seed):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Train on a level of ladder 2, and score on its dev sentences.")
     parser.add_argument("--level", default="memory-1")
-    parser.add_argument("--steps", type=int, default=2**16)
+    parser.add_argument("--steps", type=int, default=2**15)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     level = replace(parse_gym.load_level(arguments.level), steps=arguments.steps)

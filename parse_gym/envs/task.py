@@ -56,6 +56,7 @@ class Task:
         has_own_view: Whether the observer is the task's own, and not a user's.
         revises_steps: Whether `revise` has anything to do.
         has_state_infos: Whether `state_infos` has any.
+        pays_late: Whether rewards are held back, so that a step's own says little about it.
         eligible: The indices of the trees that a reset draws from.
         lossless_rewards: What each move earns if it loses no arc.
     """
@@ -90,7 +91,7 @@ class Task:
             self.observer = observer
         self.system, self.reward, self.infos = load_system(system), reward, infos
         self.revises_steps, self.is_sparse = callable(reward), reward == "sparse"
-        self.has_state_infos = expert is not None
+        self.has_state_infos, self.pays_late = expert is not None, self.is_sparse
         self.lossless_rewards = np.array(
             [move.lossless_reward if reward == "paper" else 0 for move in self.system.moves], float
         )

@@ -20,19 +20,21 @@ INFO_KEYS = InfoKeys(always=("illegal",))
 
 
 class LadderTask(WordsTask):
-    """Lost arcs are charged at every `delay`-th step of an episode, and at its end."""
+    """Rewards are paid at every `delay`-th step of an episode, and at its end. An illegal action's comes at once."""
 
     def __init__(self, *, delay: int = 1, meter: Meter | None = None, **arguments: Any) -> None:
         super().__init__(**arguments)
         self.delay, self.meter, self.revises_steps = delay, meter, True
+        self.pays_late |= delay > 1
 
     def revise(self, records: np.ndarray, before: StateBatch, actions: np.ndarray, after: StateBatch) -> None:
         super().revise(records, before, actions, after)
         if self.meter is not None:
             self.meter.count(len(records), self.expert is not None)
-        owed = records["cost"] + records["arcs_lost"]  # only the text task has another use for the cost
+        held = np.where(records["illegal"], 0, records["reward"])
+        owed = records["cost"] + held  # only the text task has another use for the cost
         is_due = records["terminated"] | records["truncated"] | (records["steps"] % self.delay == 0)
-        records["reward"] += records["arcs_lost"] - owed * is_due
+        records["reward"] += owed * is_due - held
         records["cost"] = np.where(is_due, 0, owed)
 
     def on(self, trees: Trees, sentences: Sequence[Sentence] | None, policy: Any = None) -> Self:

@@ -19,7 +19,7 @@ from parse_gym.ladder.playing import wrong_heads
 from parse_gym.observations.observer import Observer
 from parse_gym.treebank import Treebank
 
-STEPS = 2**16  # whole rollouts, for the usual numbers of envs and steps
+STEPS = 2**15  # whole rollouts, for the usual numbers of envs and steps
 DRAWS = {"test": (300, 21), "dev": (200, 22), "train": (2_000, 23)}  # how many sentences, and from which seed
 AT_THE_END = 1_000  # a delay that outlasts every episode
 QUESTIONS = {
@@ -71,7 +71,8 @@ class SweepLevel(Level):
     @property
     def dense_twin(self) -> Self:
         """The level with the same sentences and returns, in which each arc is charged as it is lost."""
-        return replace(self, name=f"{self.sweep}-1", delay=1) if self.is_sparse else self
+        name = "delay-1" if self.sweep == "delay" else f"{self.name}-dense"
+        return replace(self, name=name, delay=1) if self.is_sparse else self
 
     @cached_property
     def arguments(self) -> dict[str, Any]:
@@ -120,8 +121,9 @@ def _splits(source: Source, held_out: Source) -> dict[str, Sentences]:
 
 
 def _compounding(words: int) -> SweepLevel:
-    source = partial(noisy_runs, shortest=words, longest=2 * words - 1)
-    return SweepLevel(f"compounding-{words}", source, observer=HintObserver(shows_last_choice=True), reward=prompt_loss)
+    """Its reward comes at the end. One at each step would give every right choice away, as well as the expert does."""
+    source, observer = partial(noisy_runs, shortest=words, longest=2 * words - 1), HintObserver(shows_last_choice=True)
+    return SweepLevel(f"compounding-{words}", source, observer=observer, reward=prompt_loss, delay=AT_THE_END)
 
 
 def _memory(gap: int) -> SweepLevel:
@@ -138,8 +140,8 @@ def _length(longest: int) -> SweepLevel:
 MIDDLING, LONG = (partial(generate_sentences, shortest=low, longest=high) for low, high in [(12, 25), (30, 50)])
 LEVELS = [
     *map(_compounding, (16, 32, 64)),
-    *(SweepLevel(f"delay-{delay}", MIDDLING, delay=delay) for delay in (1, 4, 16)),
+    *(SweepLevel(f"delay-{delay}", MIDDLING, delay=delay) for delay in (1, 8)),
     SweepLevel("delay-end", MIDDLING, delay=AT_THE_END),
-    *map(_memory, (1, 3, 6)),
+    *map(_memory, (1, 2, 4)),
     *map(_length, (24, 12, 8)),
 ]
