@@ -27,3 +27,7 @@ def test_the_wheel_has_our_packages_alone_with_their_data(tmp_path):
     assert {f"{package}/py.typed" for package in packages} <= set(sizes)
     assert {"parse_gym/__init__.pyi", "parse_gym/evaluation/trace_page/trace.js"} <= set(sizes)
     assert all(0 < sizes[f"parse_gym/oracles/shipped/{system}.safetensors"] < 2_000_000 for system in SYSTEMS)
+    for name, megabytes in ("english", 15), ("multilingual", 25):
+        folder = f"parse_gym_parser/shipped/{name}"
+        assert 0 < sizes[f"{folder}/parser.safetensors"] <= megabytes * 10**6
+        assert {f"{folder}/LICENSE.txt", f"{folder}/README.md"} <= set(sizes)

@@ -8,16 +8,21 @@ from parse_gym.errors import FileError
 from parse_gym.files import StrPath
 
 PARSER_FILE = "parser.safetensors"
+SHIPPED = "english", "multilingual"
 ON_THE_HUB = re.compile(r"hf:/+(?P<repository>[^@]*?)(@(?P<revision>.+?))?/?")  # a `Path` drops the second slash
 
 
 def find_parser(name: StrPath) -> Path:
-    """A parser's folder or file, or else hf://OWNER/NAME[@REVISION], which is downloaded if need be."""
-    if (path := Path(name)).exists():
-        return path / PARSER_FILE if path.is_dir() else path
+    """A parser's folder or file, or else a shipped one's name, or else hf://OWNER/NAME[@REVISION] to download."""
+    path = Path(name, PARSER_FILE) if Path(name).is_dir() else Path(name)
+    if os.fspath(name) in SHIPPED and not path.exists():  # a folder named english may well hold texts
+        return Path(__file__).with_name("shipped") / name / PARSER_FILE
+    if Path(name).exists():
+        return path
     if address := ON_THE_HUB.fullmatch(os.fspath(name)):
         return _downloaded(address)
-    raise FileError(name, "no such parser; name a folder that parse-gym parser train made, or hf://OWNER/NAME")
+    choices = f"{', '.join(SHIPPED)}, a folder that parse-gym parser train made, or hf://OWNER/NAME"
+    raise FileError(name, f"no such parser; name {choices}")
 
 
 def _downloaded(address: re.Match[str]) -> Path:

@@ -61,7 +61,7 @@ class Parser:
         abbreviations: Iterable[str] = (),
         heads: Sequence[type[Head]] = (),
     ) -> Parser:
-        """Open a parser's folder, or hf://OWNER/NAME[@REVISION] from the Hugging Face Hub.
+        """Open a parser's folder, "english", "multilingual", or hf://OWNER/NAME[@REVISION] on the Hugging Face Hub.
 
         Args:
             threads: 0 parses on all cores.

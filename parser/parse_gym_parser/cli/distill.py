@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @takes_settings
 def distill(
-    teacher: Annotated[str, typer.Argument(help="A slow, accurate parser: its folder, or hf://OWNER/NAME.")],
+    teacher: Annotated[str, typer.Argument(help="A slow, accurate parser: its folder or name.")],
     train: Annotated[str, typer.Argument(help="Gold trees: a CoNLL-U file, a treebank's folder or a UD name.")],
     text: Annotated[
         list[str],

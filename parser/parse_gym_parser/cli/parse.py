@@ -14,7 +14,9 @@ from parse_gym_parser.cli.input_notices import InputNotices
 from parse_gym_parser.cli.request import Request
 from parse_gym_parser.locations import find_parser
 
-ModelArgument = Annotated[str, typer.Argument(help="A parser's folder, or hf://OWNER/NAME[@REVISION].")]
+ModelArgument = Annotated[
+    str, typer.Argument(help="english, multilingual, a parser's folder, or hf://OWNER/NAME[@REVISION].")
+]
 MovedEncoderOption = Annotated[
     str | None, typer.Option(metavar="NAME_OR_FOLDER", help="Where the model's pretrained encoder is, if it has moved.")
 ]

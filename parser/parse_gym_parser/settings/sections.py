@@ -158,7 +158,7 @@ class Choices(Section):
     encoder: NameOrPath | None = None
     """A pretrained Hugging Face encoder's name or folder. Its vectors join the words' embeddings."""
     start_from: NameOrPath | None = None
-    """A parser that is to go on learning: its folder, or hf://OWNER/NAME."""
+    """A parser that is to go on learning: its folder, english, multilingual, or hf://OWNER/NAME."""
 
 
 CHOICES = set(Choices.model_fields)

@@ -93,7 +93,7 @@ def train_segmenter(
     if old.weights and not old.kinds:  # a few new sentences could not teach it to use the encoder
         read_text = None
     if read_text:
-        learned = _with_encoder(learned, _running(learned, _sample(written, ENCODED_WORDS)), read_text)
+        learned = _with_encoder(learned, _running(learned, _sample(written, ENCODED_WORDS, run=10)), read_text)
     if old.weights or len(dev) < FEWEST_DEV_SENTENCES:
         return learned
     dev = _sample(dev, ENCODED_DEV_WORDS if read_text else settings.max_words)
