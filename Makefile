@@ -7,8 +7,7 @@ BIN := $(VENV)/bin
 install: $(VENV)/.installed
 
 demo: install
-	$(BIN)/parse-gym run --size small --out runs/demo --overwrite
-	echo "The otters who laughed stacked pebbles near the river." | $(BIN)/parse-gym parser parse runs/demo --text | $(BIN)/parse-gym show -
+	$(BIN)/python examples/demo.py
 
 lint: $(VENV)/.installed-test
 	$(BIN)/ruff check .
@@ -17,10 +16,10 @@ lint: $(VENV)/.installed-test
 
 # The quick tier, for use while editing.
 check: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m "not slow"
 
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 # Tests the lower bounds in pyproject.toml. Torch stays at the version in constraints.txt.
 OLDEST ?= .venv-oldest
