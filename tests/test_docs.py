@@ -33,7 +33,12 @@ def test_python_blocks_run_in_order(page, tmp_path, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("example", "printed"),
-    [("train_an_agent", "Excess loss"), ("invent_a_system", "suboptimal"), ("train_a_parser", "LAS")],
+    [
+        ("demo", "That oracle taught"),
+        ("train_an_agent", "Excess loss"),
+        ("invent_a_system", "suboptimal"),
+        ("train_a_parser", "LAS"),
+    ],
 )
 def test_examples_run(example, printed, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

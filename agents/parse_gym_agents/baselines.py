@@ -15,6 +15,7 @@ from stable_baselines3.common.logger import Logger
 from parse_gym.errors import import_extra
 from parse_gym.ladder.base import Level
 from parse_gym_agents.dqn import AveragedDuelingDQN
+from parse_gym_agents.embeddings import TokenEmbeddings
 from parse_gym_agents.imitation import AggreVaTe, BehaviourCloning, DAgger
 from parse_gym_agents.vec_env import make_vec_env
 
@@ -33,7 +34,7 @@ DQN_SETTINGS = {
 PPO_SETTINGS = {"learning_rate": 1e-3, "n_steps": 32, "batch_size": 256, "n_epochs": 4}
 RECURRENT_SETTINGS = {
     "policy": "MultiInputLstmPolicy",
-    "policy_kwargs": {"net_arch": [], "lstm_hidden_size": 64},
+    "policy_kwargs": {"net_arch": [], "lstm_hidden_size": 64, "features_extractor_class": TokenEmbeddings},
     "learning_rate": 5e-3,
     "n_steps": 8,
     "batch_size": 8 * ENVS,

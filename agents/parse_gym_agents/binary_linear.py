@@ -25,7 +25,7 @@ class BinaryLinear(nn.Module):
     def shrink(self, amount: float) -> None:
         """The group lasso's step: the root mean square of each bit's weights falls by `amount`, or to 0."""
         norms = self.weight.norm(dim=1, keepdim=True).clamp(min=1e-12)
-        self.weight *= (1 - amount * self.weight.shape[1] ** 0.5 / norms).clamp(min=0)
+        self.weight.mul_((1 - amount * self.weight.shape[1] ** 0.5 / norms).clamp(min=0))
 
 
 class _SumOfRows(torch.autograd.Function):

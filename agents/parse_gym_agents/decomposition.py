@@ -40,7 +40,7 @@ class Episodes(NamedTuple):
     def draw(self, steps: int) -> Self:
         """Some at random, with about this many steps in all."""
         chosen = np.random.randint(len(self.rows), size=max(round(steps / self.lengths.mean()), 1))
-        return self._make(column[chosen] for column in self)
+        return type(self)(*(column[chosen] for column in self))
 
     def steps(self, buffer_size: int) -> tuple[np.ndarray, np.ndarray]:
         """The row and the column of every step, episode by episode."""

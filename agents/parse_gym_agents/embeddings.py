@@ -29,7 +29,7 @@ class TokenBits(BaseFeaturesExtractor):
     """A raw `Dict` observation, coded one-hot for `BinaryLinear`."""
 
     def __init__(self, observation_space: spaces.Dict) -> None:
-        sizes = np.concatenate([_categories(part) for part in observation_space.values()])  # type: ignore[misc]
+        sizes = np.concatenate([_categories(part) for part in observation_space.values()])
         super().__init__(observation_space, int(sizes.sum()))
         self.keys = list(observation_space)
         self.offsets = nn.Buffer(torch.as_tensor(sizes.cumsum() - sizes), persistent=False)
@@ -55,7 +55,7 @@ class TokenEmbeddings(BaseFeaturesExtractor):
         total = sum(
             part.nvec.size * widths[key] if key in sizes else spaces.flatdim(part) for key, part in parts.items()
         )
-        super().__init__(observation_space, total)
+        super().__init__(observation_space, int(total))
         self.parts = parts
         self.tables = nn.ModuleDict({f"of_{key}": nn.Embedding(size, widths[key]) for key, size in sizes.items()})
         for table in self.tables.parameters():

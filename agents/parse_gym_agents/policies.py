@@ -155,8 +155,9 @@ class AveragedDuelingPolicy(DQNPolicy):
             self.learners.append(self.reward_net)
 
     def make_q_net(self, **changes: Any) -> Any:
-        arguments = self._update_features_extractor(self.net_args, features_extractor=None) | {"head": self.head}
-        return DuelingQNetwork(**arguments | changes).to(self.device)
+        arguments = self._update_features_extractor(self.net_args, features_extractor=None)
+        arguments.update({"head": self.head}, **changes)
+        return DuelingQNetwork(**arguments).to(self.device)
 
     def shrink_inputs(self) -> None:
         """After each update. Adam moves a rare bit's weights as fast as any, and they would fit the noise."""

@@ -80,9 +80,7 @@ def test_the_target_is_the_best_legal_mean_over_past_networks():
     after = np.zeros((1, 3, agent.observation_space.n), np.int8)
     after[..., -4:] = [[1, 1, 1, 0], [0, 1, 1, 0], [0, 0, 0, 0]]
     ones, terminated = np.ones((1, 3), np.float32), np.array([[0, 0, 1]], np.float32)
-    returns = agent._returns(
-        Windows(after, np.zeros((1, 3), int), ones, after, terminated, ones < 0, ones, ones)
-    )
+    returns = agent._returns(Windows(after, np.zeros((1, 3), int), ones, after, terminated, ones < 0, ones, ones))
     assert returns.ravel().tolist() == [1 + 0.5 * 4, 1 + 0.5 * 3, 1]
 
 

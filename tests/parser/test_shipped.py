@@ -54,7 +54,8 @@ def test_english_has_its_accuracy_on_real_text(english, ud):
 
 def test_a_first_parse_loads_no_heavy_library():
     code = (
-        "import sys; from parse_gym_parser import Parser; print(Parser.load('english').parse_text('Dogs bark.')[0].heads[0]);"
+        "import sys; from parse_gym_parser import Parser;"
+        "print(Parser.load('english').parse_text('Dogs bark.')[0].heads[0]);"
         "print(*{'torch', 'numba', 'transformers', 'huggingface_hub'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "2\n\n"

@@ -119,7 +119,7 @@ def test_the_table_has_students_interval_and_says_what_is_missing(tmp_path):
 @pytest.mark.slow
 def test_on_ladder_2_a_tracked_agent_is_stopped_at_the_budget_and_any_other_fails(tmp_path, monkeypatch):
     def run(agent):
-        job = RunJob(agent, replace(load_level("memory-1"), steps=100), 0, tmp_path)
+        job = RunJob(agent, replace(load_level("delay-1"), steps=100), 0, tmp_path)
         job.keep(job.work(None)())
         return job.read()
 

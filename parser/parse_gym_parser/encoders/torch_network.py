@@ -174,7 +174,7 @@ class _WithWordVectors(_Embedding):
         self.register_buffer("vectors", PROJECTION_SCALE * torch.from_numpy(vectors))
         self.projection = nn.Parameter(torch.zeros(vectors.shape[1], layer.units))
 
-    def forward(self, inputs: None, words: Words, dropout: Dropout) -> Tensor:  # type: ignore[override]
+    def forward(self, inputs: None, words: Words, dropout: Dropout) -> Tensor:
         """A rare word whose own row is hidden keeps its vector, as a word does that the treebank lacks."""
         vectors = self.vectors[self._tensor(words.rows_by_word(WHOLE_FORM)[:, 0])]
         return super().forward(inputs, words).addmm(dropout("vectors", vectors), self.projection)

@@ -66,11 +66,11 @@ def write_sweep_report(runs: Sequence[Any], folder: Path) -> str:
     return f"{heading}\n\n{text_table(['Level', *names], rows)}"
 
 
-def score_cell(scores: Sequence[float], seeds: int) -> str:
+def score_cell(scores: Sequence[float], seeds: int, digits: int = 1) -> str:
     if not scores:
         return MISSING
-    middle, low, high = interquartile_mean(scores)
-    return f"{middle:.1f}{f' [{low:.1f}, {high:.1f}]' * (len(scores) > 1)}{missing_seeds(scores, seeds)}"
+    middle, low, high = (f"{one:.{digits}f}" for one in interquartile_mean(scores))
+    return f"{middle}{f' [{low}, {high}]' * (len(scores) > 1)}{missing_seeds(scores, seeds)}"
 
 
 def _draw_sweeps(sweeps: Mapping[str, list[str]], agents: list[str], scores: Any, figure: Figure) -> None:
