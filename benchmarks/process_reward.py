@@ -57,7 +57,7 @@ class ProcessRewardTrainer(GRPOTrainer):
 
 
 def move_costs(tokens: list[int], gold_heads: list[int]) -> list[float]:
-    """They add up to the wrong heads that `text_reward` counts: a token that is no legal move loses all that is left."""
+    """They add up to the wrong heads that `text_reward` counts: a token that is no legal move loses the rest."""
     states, costs = StateBatch.initial(SYSTEM, [gold_heads]), []
     for token in tokens:
         if states.done[0] or token >= len(MOVES) or not states.action_masks[0, token]:

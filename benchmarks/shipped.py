@@ -2,7 +2,7 @@
 
     PARSE_GYM_UD=... python benchmarks/shipped.py [TASK...]
 
-The treebanks that `multilingual` learned from are in ud-open, a sister folder of PARSE_GYM_UD. The task `speed` needs
+The treebanks that `multilingual` learned from are in ud-open, a sister folder of PARSE_GYM_UD. The speed tasks need
 en_core_web_sm. Runs that are already in benchmarks/results/shipped.json are skipped.
 """
 
@@ -24,7 +24,7 @@ from parse_gym_parser.training.dev_check import without_tags
 
 UNSEEN = "hu", "et", "el"
 METRICS = "Words", "Sentences", "UPOS", "UFeats", "Lemmas", "UAS", "LAS", "ELAS"
-ROUNDS, WORDS_OF_A_SEEN_LANGUAGE = 7, 600
+WORDS_OF_A_SEEN_LANGUAGE = 600
 
 
 def sample(sentences: Sequence[Sentence], count: int) -> Treebank:
@@ -41,14 +41,14 @@ def english(beam: int) -> dict:
     return {name: round(metrics[name].f1, 2) for name in METRICS}
 
 
-def speed() -> dict:
-    """In CPU time, on the paragraphs of EWT's test set. Each round loads our parser anew, so it remembers no word."""
+def speed(split: str, rounds: int) -> dict:
+    """In CPU time, on the paragraphs of a part of EWT. Each round loads our parser anew, so it remembers no word."""
     import spacy
 
-    test, peer = load_split("English-EWT", "test"), spacy.load("en_core_web_sm", exclude=["ner"])
+    test, peer = load_split("English-EWT", split), spacy.load("en_core_web_sm", exclude=["ner"])
     texts, warm_up = ("".join(running_text(one)).split("\n\n") for one in (test, load_split("English-EWT", "dev")))
     seconds: dict[str, list[float]] = {"ours": [], "spacy": []}
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, parse in ("ours", Parser.load("english").parse_texts), ("spacy", peer.pipe):
             list(parse(warm_up[:30]))
             start = time.process_time()
@@ -97,7 +97,8 @@ def unseen(treebank: str) -> dict:
 TASKS = {
     "english": partial(english, 1),
     "english-beam": partial(english, 8),
-    "speed": speed,
+    "speed": partial(speed, "test", 7),
+    "speed-long": partial(speed, "train", 1),
     "from-english": from_english,
     "seen": seen,
     **{f"unseen-{treebank}": partial(unseen, treebank) for treebank in UNSEEN},

@@ -9,14 +9,14 @@ import json
 import re
 from collections import defaultdict
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any
 
 from parse_gym.files import read_toml
-from parse_gym.ladder.ladder_2 import LEVELS
+from parse_gym.ladder import ladder_1, ladder_2
 from parse_gym.tables import markdown_table
 from parse_gym_pipeline.bench.runs import SweepResult
-from parse_gym_pipeline.bench.sweep_report import score_cell, write_sweep_report
+from parse_gym_pipeline.bench.sweep_report import interquartile_mean, score_cell, write_sweep_report
 from parse_gym_pipeline.experiment.comparison import Findings
 from parse_gym_pipeline.experiment.grid import read_grid
 from parse_gym_pipeline.experiment.jobs import Experiment
@@ -144,6 +144,46 @@ def ladder() -> Rows:
     return rows
 
 
+def scores_of(runs: list[dict]) -> list[float]:
+    return [run["excess_loss_percent"] for run in runs]
+
+
+def ladder_runs() -> dict[tuple, list[dict]]:
+    """By level, agent and settings, without the rivals' trials."""
+    runs = [run | {"settings": json.dumps(run["settings"])} for run in load("dqn_rivals") if run["seed"] < 100]
+    return grouped(runs, "level", "agent", "settings")
+
+
+def rivals() -> Rows:
+    runs, rows, middles = ladder_runs(), [], []
+    for level in ladder_1.LEVELS:
+        (rival,) = (own for (name, agent, _), own in runs.items() if name == level.name and agent != "trace-dqn")
+        sides = runs[level.name, "trace-dqn", "{}"], rival
+        middles.append([interquartile_mean(scores_of(own))[0] for own in sides])
+        seconds = "/".join(f"{median(run['cpu_seconds'] for run in own):.0f}" for own in sides)
+        rows.append([level.name, *(score_cell(scores_of(own), 10, 2) for own in sides), rival[0]["agent"], seconds])
+    means = ["Mean", *(f"{fmean(side):.2f}" for side in zip(*middles, strict=True)), "", ""]
+    return [["Level", "trace-dqn", "Tuned rival", "Which", "CPU seconds"], *rows, means]
+
+
+def ablations() -> Rows:
+    runs = {(level, change): own for (level, agent, change), own in ladder_runs().items() if agent == "trace-dqn"}
+    levels = list(dict.fromkeys(level for level, change in runs if change != "{}"))
+    rows = [["Change", *levels]]
+    for change in dict.fromkeys(change for _, change in runs):
+        name = "".join(f"`{key}={value}`" for key, value in json.loads(change).items()) or "None"
+        scores = (scores_of(runs.get((level, change), [])) for level in levels)
+        rows.append([name, *(f"{fmean(own):.1f}±{margin(own):.1f}" if own else MISSING for own in scores)])
+    return rows
+
+
+def unseen() -> Rows:
+    columns = {"before": "As it is", "after": "After 50 sentences", "alone": "XLM-R with those alone"}
+    runs = {name[7:]: run for (name,), (run,) in grouped(load("shipped"), "task").items() if name.startswith("unseen-")}
+    runs["Mean"] = {key: fmean(run[key] for run in runs.values()) for key in columns}
+    return [["Treebank", *columns.values()], *([name, *(f"{runs[name][key]:.1f}" for key in columns)] for name in runs)]
+
+
 def sweep_runs() -> list[SweepResult]:
     return [SweepResult.model_validate_json(path.read_bytes()) for path in sorted(SWEEPS.glob("runs/*.json"))]
 
@@ -153,7 +193,7 @@ def sweeps() -> Rows:
     for run in runs:
         scores[run.settings["level"], run.settings["agent"]].append(run.excess_loss_percent)
     agents = sorted({agent for _, agent in scores})
-    rows = [[level.name, *(score_cell(scores[level.name, agent], 1) for agent in agents)] for level in LEVELS]
+    rows = [[level.name, *(score_cell(scores[level.name, agent], 1) for agent in agents)] for level in ladder_2.LEVELS]
     return [["Level", *agents], *(row for row in rows if set(row[1:]) != {MISSING})]
 
 
@@ -174,10 +214,9 @@ def environments() -> Rows:
     return [list(columns.values()), [f"{min(own):.1f}–{max(own):.1f}" for own in ratios]]
 
 
-TABLES = {
-    table.__name__: table
-    for table in (raw_text, models, speed, oracles, gains, paper, ladder, sweeps, imitation, environments)
-}
+OF_PARSING = unseen, raw_text, models, speed, oracles, gains, paper
+OF_AGENTS = ladder, rivals, ablations, sweeps, imitation, environments
+TABLES = {table.__name__: table for table in (*OF_PARSING, *OF_AGENTS)}
 
 
 def filled(page: str) -> str:
