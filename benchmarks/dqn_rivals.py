@@ -24,7 +24,7 @@ from parse_gym.ladder.ladder_1 import LEVELS, FirstLevel
 from parse_gym_agents import AveragedDuelingDQN
 from parse_gym_agents.baselines import DQN_SETTINGS, PPO_SETTINGS, reinforce
 
-SEEDS, ABLATION_SEEDS, DEV_SEED = range(10), range(2), 100
+SEEDS, ABLATION_SEEDS, DEV_SEED = range(10), range(3), 100
 AGENTS = {
     "trace-dqn": (AveragedDuelingDQN, {}),
     "sb3-dqn": (DQN, DQN_SETTINGS),

@@ -22,6 +22,13 @@ KINDS = {
     "parser-only": {"parser_only": True},
     "xlm-r": {"encoder": "FacebookAI/xlm-roberta-base"},
     "minilm": {"encoder": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"},
+    "from-multilingual": {
+        "start_from": "multilingual",
+        "config": {
+            "continuing.old_weight_share": 0,
+            "training": {"learning_rate": 0.003, "small_treebank_epochs": 30, "weight_decay": 0.1},
+        },
+    },
 }
 
 

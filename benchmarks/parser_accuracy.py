@@ -24,6 +24,7 @@ RUNS = [("hu", kind, seed) for kind in ("base", "xlm-r") for seed in (1, 2, 3)]
 RUNS += [("hu", kind, 1) for kind in ("small", "parser-only", "minilm")]
 RUNS += [(name, "base", 1) for name in ("cs_cltt", "et", "el", "en_partut", "fr_sequoia", "vi", "cu")]
 RUNS += [(name, "xlm-r", 1) for name in ("et", "el", "en_partut", "Hungarian-Szeged")]
+RUNS += [("Vietnamese-VTB", "xlm-r", 1), ("Hungarian-Szeged", "from-multilingual", 1)]
 BEAMS, BINS = {"greedy": 1, "beam 8": 8}, 10
 
 

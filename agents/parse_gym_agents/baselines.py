@@ -11,15 +11,24 @@ from typing import Any
 import numpy as np
 from stable_baselines3 import DQN
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.torch_layers import CombinedExtractor
 
 from parse_gym.errors import import_extra
 from parse_gym.ladder.base import Level
 from parse_gym_agents.dqn import AveragedDuelingDQN
-from parse_gym_agents.embeddings import TokenEmbeddings
 from parse_gym_agents.imitation import AggreVaTe, BehaviourCloning, DAgger
 from parse_gym_agents.vec_env import make_vec_env
 
 Train = Callable[[Level, int], Any]
+
+
+class OneHotInputs(CombinedExtractor):
+    """SB3's own gives its width as a NumPy integer, which torch's LSTM refuses."""
+
+    @property
+    def features_dim(self) -> int:
+        return int(super().features_dim)
+
 
 ENVS = 64
 DQN_SETTINGS = {
@@ -34,7 +43,7 @@ DQN_SETTINGS = {
 PPO_SETTINGS = {"learning_rate": 1e-3, "n_steps": 32, "batch_size": 256, "n_epochs": 4}
 RECURRENT_SETTINGS = {
     "policy": "MultiInputLstmPolicy",
-    "policy_kwargs": {"net_arch": [], "lstm_hidden_size": 64, "features_extractor_class": TokenEmbeddings},
+    "policy_kwargs": {"net_arch": [], "lstm_hidden_size": 64, "features_extractor_class": OneHotInputs},
     "learning_rate": 5e-3,
     "n_steps": 8,
     "batch_size": 8 * ENVS,
