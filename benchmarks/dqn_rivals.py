@@ -79,6 +79,8 @@ def best_rival(level: FirstLevel) -> tuple[str, dict]:
     tuned = []
     for agent in RIVALS:
         trials = [rate | returns for rate, returns in product(RATES, SPARSE[agent] if level.is_sparse else DENSE)]
+        if level.words:  # SB3 has no multi-step returns for their observations
+            trials = [{name: value for name, value in one.items() if name != "n_steps"} for one in trials]
         tuned.append((agent, min(trials, key=partial(run, kind, agent, seed=DEV_SEED))))
     return min(tuned, key=lambda rival: run(level.name, *rival, DEV_SEED))
 

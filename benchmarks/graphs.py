@@ -1,8 +1,8 @@
 """Enhanced graphs from raw text, beside a copy of the tree, and the time that they add.
 
-    parse-gym run UD_English-EWT --size small --set training.epochs=4 --out english
     parse-gym parser train FINNISH_TDT/dev.conllu --size small --set training.epochs=25 --out finnish
-    python -m benchmarks.graphs MODEL TEST.conllu
+    python -m benchmarks.graphs finnish FINNISH_TDT/test.conllu
+    python -m benchmarks.graphs english ENGLISH_EWT/test.conllu
 
 The figures are added to benchmarks/results/graphs.json.
 """

@@ -160,7 +160,8 @@ def rivals() -> Rows:
         (rival,) = (own for (name, agent, _), own in runs.items() if name == level.name and agent != "trace-dqn")
         sides = runs[level.name, "trace-dqn", "{}"], rival
         middles.append([interquartile_mean(scores_of(own))[0] for own in sides])
-        seconds = "/".join(f"{median(run['cpu_seconds'] for run in own):.0f}" for own in sides)
+        times = ([run["cpu_seconds"] for run in own if run["processor"] == rival[-1]["processor"]] for own in sides)
+        seconds = "/".join(f"{median(own):.0f}" for own in times)
         rows.append([level.name, *(score_cell(scores_of(own), 10, 2) for own in sides), rival[0]["agent"], seconds])
     means = ["Mean", *(f"{fmean(side):.2f}" for side in zip(*middles, strict=True)), "", ""]
     return [["Level", "trace-dqn", "Tuned rival", "Which", "CPU seconds"], *rows, means]
