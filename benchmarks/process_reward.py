@@ -26,7 +26,7 @@ from parse_gym import ExactOracle, StateBatch, load_system, text_reward
 from parse_gym.treebank import toy_treebank
 
 SYSTEM, LONGEST, TEST_SENTENCES = load_system("standard"), 7, 200
-SEEDS, WARM_UP_STEPS, STEPS, PROMPTS, REPLIES, LEARNING_RATE = range(3), 200, 300, 8, 8, 1e-3
+SEEDS, WARM_UP_STEPS, STEPS, PROMPTS, REPLIES, LEARNING_RATE = range(5), 200, 300, 8, 8, 1e-3
 SIZES = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 4}
 MOVES, ORACLE = SYSTEM.action_names, ExactOracle(SYSTEM)
 
