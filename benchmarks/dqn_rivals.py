@@ -51,7 +51,7 @@ class DevLevel(FirstLevel):
 
 
 @cache
-def level_of(name: str, is_dev: bool, fork: bool = False) -> FirstLevel:
+def level_of(name: str, is_dev: bool, fork: bool) -> FirstLevel:
     fields = asdict(next(one for one in LEVELS if one.name == name))
     fields["settings"] |= {"fork": True} if fork else {}
     return (DevLevel if is_dev else FirstLevel)(**fields)
@@ -59,12 +59,13 @@ def level_of(name: str, is_dev: bool, fork: bool = False) -> FirstLevel:
 
 def measure(name: str, agent: str, settings: dict, seed: int) -> dict:
     algorithm, usual = AGENTS[agent]
-    level = level_of(name, seed == DEV_SEED, (settings := usual | settings).pop("fork", False))
+    settings = usual | settings
+    level, trained_on = (level_of(name, seed == DEV_SEED, fork) for fork in (False, settings.pop("fork", False)))
     if rate := settings.pop("falling_rate", None):
         settings["learning_rate"] = LinearSchedule(rate, 0, 1)
-    level.make()  # its sentences are made before the clock starts
+    trained_on.make_vec(1)  # its sentences are made before the clock starts
     start = time.process_time()
-    policy = reinforce(algorithm, settings, level, seed)
+    policy = reinforce(algorithm, settings, trained_on, seed)
     seconds = round(time.process_time() - start, 1)
     return {"excess_loss_percent": round(level.score(policy), 3), "cpu_seconds": seconds, "processor": processor()}
 
