@@ -34,13 +34,6 @@ def train(treebank: str, model: str, _oracle: str) -> dict:
     return {}
 
 
-def first_parse(_treebank: str, model: str, _oracle: str) -> dict:
-    from parse_gym_parser import Parser
-
-    Parser.load(model, threads=1).parse([["Dogs", "bark"]])
-    return {"seconds": time.process_time()}
-
-
 def first_evaluation(_treebank: str, _model: str, _oracle: str) -> dict:
     import parse_gym
 
@@ -165,9 +158,9 @@ def main(release: str, treebank: str, model: str | None = None) -> None:
         if model is None:
             probe(sides[0], "train", "training")
         report = {}
-        for name, cache in ("first_parse", "parsing"), ("first_evaluation", "main"):
-            for state in "compiling", "compiled":
-                report[f"{name}, {state}"] = compare_times(*(probe(side, name, cache)["seconds"] for side in sides))
+        for state in "compiling", "compiled":
+            seconds = (probe(side, "first_evaluation")["seconds"] for side in sides)
+            report[f"first_evaluation, {state}"] = compare_times(*seconds)
         turns = [[probe(side, "speed") for side in sides] for _ in range(TURNS)]
         for name in turns[0][0]:
             report[name] = compare_times(*(min(turn[side][name] for turn in turns) for side in (0, 1)))

@@ -2,8 +2,6 @@
 
     PARSE_GYM_UD=... python benchmarks/breaks.py [TREEBANK...]
 
-Here PARSE_GYM_UD names a folder with these treebanks of a recent UD release.
-
 A treebank without a train file is trained on three quarters of its dev file, and tuned on the rest. Runs that are
 already in benchmarks/results/breaks.json are skipped.
 """

@@ -1,6 +1,6 @@
 """The treebanks and trained parsers that several benchmarks share.
 
-PARSE_GYM_UD names the folder of UD 2.0. Treebanks of later releases are in its sister folder, ud-recent.
+PARSE_GYM_UD names the folder of UD 2.0. Treebanks of later releases are in its sister folders, ud-open and ud-recent.
 """
 
 import json
@@ -67,7 +67,8 @@ def processor() -> str:
 
 def folder_of(treebank: str) -> Path:
     ud = Path(os.environ["PARSE_GYM_UD"])
-    return ud / treebank if (ud / treebank).is_dir() else ud.with_name("ud-recent") / treebank
+    folders = [ud.with_name(name) / treebank for name in (ud.name, "ud-open", "ud-recent")]
+    return next(filter(Path.is_dir, folders), folders[0])
 
 
 def load_split(treebank: str, split: str) -> Treebank:

@@ -2,8 +2,7 @@
 
     PARSE_GYM_UD=... python benchmarks/shipped.py [TASK...]
 
-The treebanks that `multilingual` learned from are in ud-open, a sister folder of PARSE_GYM_UD. The speed tasks need
-en_core_web_sm. Runs that are already in benchmarks/results/shipped.json are skipped.
+The speed tasks need en_core_web_sm. Runs that are already in benchmarks/results/shipped.json are skipped.
 """
 
 import sys
@@ -14,7 +13,7 @@ from statistics import mean, median
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from models import KINDS, folder_of, load_split, processor, store
+from models import KINDS, load_split, processor, store
 
 from parse_gym import Sentence, Treebank
 from parse_gym.treebank import score
@@ -69,12 +68,11 @@ def from_english() -> dict:
 
 @cache
 def seen_languages() -> dict[str, list[Sentence]]:
-    """A sample of the test set of each treebank that `multilingual` learned from."""
-    found, learned = {}, {one["name"] for one in Parser.load("multilingual").treebanks}
-    for folder in sorted(folder_of("English-EWT").parents[1].glob("ud-open/*")):
-        if folder.name in learned:
-            test = Treebank.load(sorted(folder.glob("*test*")))
-            found[folder.name] = list(sample(test, WORDS_OF_A_SEEN_LANGUAGE * len(test) // sum(map(len, test))))
+    """A sample of the test set of each treebank that `multilingual` learned from, but for English."""
+    found = {}
+    for name in sorted({one["name"] for one in Parser.load("multilingual").treebanks} - {"English-EWT"}):
+        test = load_split(name, "test")
+        found[name] = list(sample(test, WORDS_OF_A_SEEN_LANGUAGE * len(test) // sum(map(len, test))))
     return found
 
 
