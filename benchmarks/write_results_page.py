@@ -178,6 +178,12 @@ def ablations() -> Rows:
     return rows
 
 
+def english() -> Rows:
+    runs, metrics = grouped(load("shipped"), "task"), ("Words", "Sentences", "UPOS", "UFeats", "Lemmas", "UAS", "LAS")
+    searches = {"Greedy": runs["english",][0], "Beam 8": runs["english-beam",][0]}
+    return [["Search", *metrics], *([name, *(f"{run[one]:.2f}" for one in metrics)] for name, run in searches.items())]
+
+
 def unseen() -> Rows:
     columns = {"before": "As it is", "after": "After 50 sentences", "alone": "XLM-R with those alone"}
     runs = {name[7:]: run for (name,), (run,) in grouped(load("shipped"), "task").items() if name.startswith("unseen-")}
@@ -215,7 +221,7 @@ def environments() -> Rows:
     return [list(columns.values()), [f"{min(own):.1f}–{max(own):.1f}" for own in ratios]]
 
 
-OF_PARSING = unseen, raw_text, models, speed, oracles, gains, paper
+OF_PARSING = english, unseen, raw_text, models, speed, oracles, gains, paper
 OF_AGENTS = ladder, rivals, ablations, sweeps, imitation, environments
 TABLES = {table.__name__: table for table in (*OF_PARSING, *OF_AGENTS)}
 
