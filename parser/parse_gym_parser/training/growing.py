@@ -16,7 +16,7 @@ from parse_gym_parser.stored import Model
 UNLIKELY = -1.0  # the bias of a new output, below that of the least likely old one
 
 
-def grown_blueprint(old: Blueprint, sentences: Sequence[Sentence], is_starter: bool) -> Blueprint:
+def grown_blueprint(old: Blueprint, sentences: Sequence[Sentence], is_starter: bool = False) -> Blueprint:
     """With room for what is new in `sentences`. A starter gives up the labels of each head that does not suit them."""
     keys = Vocabulary.collect(old.network, sentences, old.vocabulary.lexicon).keys
     new = replace(old, vocabulary=old.vocabulary.grown(keys), heads=())
