@@ -2,13 +2,15 @@
 
     python benchmarks/dqn_rivals.py [trials | rivals | ours | ablations]...
 
-Each rival tries six settings on one level of each kind, with other trees and another seed than the ladder's. With its
-best, it then plays each level of that kind once, and the better rival goes on to the ladder itself.
+Each rival is tuned on one level of each of four kinds, with other trees and another seed than the ladder's: first its
+rate and its returns, and then one further setting after another. With its best, it plays each level of that kind once,
+and the better rival goes on to the ladder itself.
 Runs that are already in benchmarks/results/dqn_rivals.json are skipped.
 """
 
 import sys
 import time
+from copy import deepcopy
 from dataclasses import asdict
 from functools import cache, partial
 from itertools import product
@@ -37,6 +39,27 @@ SPARSE = {
     "sb3-dqn": ({"gamma": 0.99, "n_steps": 5}, {"gamma": 1.0, "n_steps": 20}),
     "maskable-ppo": ({"gamma": 0.99}, {"gamma": 1.0, "gae_lambda": 1.0}),
 }
+NETWORKS = {"net_arch": [256]}, {"net_arch": [128, 128]}
+FURTHER = {
+    "sb3-dqn": {
+        "gradient_steps": (2, 4),
+        "target_update_interval": (320, 5_120),
+        "batch_size": (128, 512),
+        "exploration_fraction": (0.03, 0.3),
+        "exploration_final_eps": (0.01, 0.15),
+        "gamma": (0.5, 0.8, 0.95),
+        "policy_kwargs": NETWORKS,
+    },
+    "maskable-ppo": {
+        "n_steps": (8, 16, 64),
+        "n_epochs": (2, 8),
+        "gae_lambda": (0.3, 0.7),
+        "ent_coef": (0.003, 0.02),
+        "clip_range": (0.1, 0.4),
+        "batch_size": (128, 512),
+        "policy_kwargs": NETWORKS,
+    },
+}
 PAPER_PARTS = {"n_averaged": 1}, {"dueling": False}, {"prioritized": False}, {"fork": True}
 ABLATIONS = {
     "tree-crossing": (*PAPER_PARTS, {"n_steps": 1}, {"sparsity": 0}),
@@ -59,7 +82,7 @@ def level_of(name: str, is_dev: bool, fork: bool) -> FirstLevel:
 
 def measure(name: str, agent: str, settings: dict, seed: int) -> dict:
     algorithm, usual = AGENTS[agent]
-    settings = usual | settings
+    settings = deepcopy(usual | settings)  # SB3 writes into policy_kwargs
     level, trained_on = (level_of(name, seed == DEV_SEED, fork) for fork in (False, settings.pop("fork", False)))
     if rate := settings.pop("falling_rate", None):
         settings["learning_rate"] = LinearSchedule(rate, 0, 1)
@@ -82,7 +105,11 @@ def best_rival(level: FirstLevel) -> tuple[str, dict]:
         trials = [rate | returns for rate, returns in product(RATES, SPARSE[agent] if level.is_sparse else DENSE)]
         if level.words:  # SB3 has no multi-step returns for their observations
             trials = [{name: value for name, value in one.items() if name != "n_steps"} for one in trials]
-        tuned.append((agent, min(trials, key=partial(run, kind, agent, seed=DEV_SEED))))
+        dev_loss = partial(run, kind, agent, seed=DEV_SEED)
+        best = min(trials, key=dev_loss)
+        for name, values in FURTHER[agent].items():
+            best = min(best, *(best | {name: value} for value in values), key=dev_loss)
+        tuned.append((agent, best))
     return min(tuned, key=lambda rival: run(level.name, *rival, DEV_SEED))
 
 
