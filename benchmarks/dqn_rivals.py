@@ -83,7 +83,8 @@ def level_of(name: str, is_dev: bool, fork: bool) -> FirstLevel:
 def measure(name: str, agent: str, settings: dict, seed: int) -> dict:
     algorithm, usual = AGENTS[agent]
     settings = deepcopy(usual | settings)  # SB3 writes into policy_kwargs
-    level, trained_on = (level_of(name, seed == DEV_SEED, fork) for fork in (False, settings.pop("fork", False)))
+    level = level_of(name, seed == DEV_SEED, fork=False)  # only batches of envs can fork, and scoring takes one env
+    trained_on = level_of(name, seed == DEV_SEED, fork=settings.pop("fork", False))
     if rate := settings.pop("falling_rate", None):
         settings["learning_rate"] = LinearSchedule(rate, 0, 1)
     trained_on.make_vec(1)  # its sentences are made before the clock starts

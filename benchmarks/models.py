@@ -67,7 +67,7 @@ def processor() -> str:
 
 def folder_of(treebank: str) -> Path:
     ud = Path(os.environ["PARSE_GYM_UD"])
-    folders = [ud.with_name(name) / treebank for name in (ud.name, "ud-open", "ud-recent")]
+    folders = [parent / treebank for parent in (ud, ud.parent / "ud-open", ud.parent / "ud-recent")]
     return next(filter(Path.is_dir, folders), folders[0])
 
 

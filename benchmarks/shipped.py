@@ -44,8 +44,8 @@ def speed(split: str, rounds: int) -> dict:
     """In CPU time, on the paragraphs of a part of EWT. Each round loads our parser anew, so it remembers no word."""
     import spacy
 
-    test, peer = load_split("English-EWT", split), spacy.load("en_core_web_sm", exclude=["ner"])
-    texts, warm_up = ("".join(running_text(one)).split("\n\n") for one in (test, load_split("English-EWT", "dev")))
+    timed, peer = load_split("English-EWT", split), spacy.load("en_core_web_sm", exclude=["ner"])
+    texts, warm_up = ("".join(running_text(one)).split("\n\n") for one in (timed, load_split("English-EWT", "dev")))
     seconds: dict[str, list[float]] = {"ours": [], "spacy": []}
     for _ in range(rounds):
         for name, parse in ("ours", Parser.load("english").parse_texts), ("spacy", peer.pipe):
@@ -53,7 +53,7 @@ def speed(split: str, rounds: int) -> dict:
             start = time.process_time()
             list(parse(texts))
             seconds[name].append(time.process_time() - start)
-    rates = {name: round(sum(map(len, test)) / median(times)) for name, times in seconds.items()}
+    rates = {name: round(sum(map(len, timed)) / median(times)) for name, times in seconds.items()}
     return rates | {"ratio": round(median(np.divide(seconds["spacy"], seconds["ours"])), 2), "processor": processor()}
 
 

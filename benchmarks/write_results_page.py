@@ -134,18 +134,22 @@ def paper() -> Rows:
     return rows
 
 
+def scores_of(runs: list[dict]) -> list[float]:
+    return [run["excess_loss_percent"] for run in runs]
+
+
+def mean_cell(scores: list[float]) -> str:
+    return f"{fmean(scores):.1f}±{margin(scores):.1f}" if scores else MISSING
+
+
 def ladder() -> Rows:
     runs = grouped(load("ladder/runs"), "level", "agent")
     levels, agents = (list(dict.fromkeys(names)) for names in zip(*runs, strict=True))
     rows = [["Level", "optimum", *agents]]
     for level in levels:
-        means = (fmean(run["excess_loss_percent"] for run in runs[level, agent]) for agent in agents)
+        means = (fmean(scores_of(runs[level, agent])) for agent in agents)
         rows.append([level, *(f"{one:.1f}" for one in (runs[level, agents[0]][0]["optimum"], *means))])
     return rows
-
-
-def scores_of(runs: list[dict]) -> list[float]:
-    return [run["excess_loss_percent"] for run in runs]
 
 
 def ladder_runs() -> dict[tuple, list[dict]]:
@@ -174,19 +178,23 @@ def ablations() -> Rows:
     for change in dict.fromkeys(change for _, change in runs):
         name = "".join(f"`{key}={value}`" for key, value in json.loads(change).items()) or "None"
         scores = (scores_of(runs.get((level, change), [])) for level in levels)
-        rows.append([name, *(f"{fmean(own):.1f}±{margin(own):.1f}" if own else MISSING for own in scores)])
+        rows.append([name, *map(mean_cell, scores)])
     return rows
 
 
+def shipped_runs() -> dict[str, dict]:
+    return {run["task"]: run for run in load("shipped")}
+
+
 def english() -> Rows:
-    runs, metrics = grouped(load("shipped"), "task"), ("Words", "Sentences", "UPOS", "UFeats", "Lemmas", "UAS", "LAS")
-    searches = {"Greedy": runs["english",][0], "Beam 8": runs["english-beam",][0]}
+    runs, metrics = shipped_runs(), ("Words", "Sentences", "UPOS", "UFeats", "Lemmas", "UAS", "LAS")
+    searches = {"Greedy": runs["english"], "Beam 8": runs["english-beam"]}
     return [["Search", *metrics], *([name, *(f"{run[one]:.2f}" for one in metrics)] for name, run in searches.items())]
 
 
 def unseen() -> Rows:
     columns = {"before": "As it is", "after": "After 50 sentences", "alone": "XLM-R with those alone"}
-    runs = {name[7:]: run for (name,), (run,) in grouped(load("shipped"), "task").items() if name.startswith("unseen-")}
+    runs = {task.removeprefix("unseen-"): run for task, run in shipped_runs().items() if task.startswith("unseen-")}
     runs["Mean"] = {key: fmean(run[key] for run in runs.values()) for key in columns}
     return [["Treebank", *columns.values()], *([name, *(f"{runs[name][key]:.1f}" for key in columns)] for name in runs)]
 
@@ -210,7 +218,7 @@ def imitation() -> Rows:
     rows = [["System", *learners]]
     for system in systems:
         scores = ([run["test_uas"] for run in runs[system, learner]] for learner in learners)
-        rows.append([f"`{system}`", *(f"{fmean(own):.1f}±{margin(own):.1f}" for own in scores)])
+        rows.append([f"`{system}`", *map(mean_cell, scores)])
     return rows
 
 
